@@ -1,0 +1,26 @@
+"""Fast, exact k-means."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .estimators.kmeans import KMeans
+
+__version__ = "0.1.0"
+__all__ = ["KMeans"]
+
+# Names load on first use: scikit-learn and Numba take a second to import.
+_HOMES = {
+    "KMeans": "estimators.kmeans",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f".{_HOMES[name]}", __name__), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

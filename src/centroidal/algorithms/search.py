@@ -1,0 +1,110 @@
+"""The search for a low cost: sample, seed, relocate, then refine on all the rows."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..rows import steps
+from ..rows.block import Block
+from ..rows.rows import MemoryRows, Rows
+from .descent import can_transfer, descend
+from .lloyd import Run, lloyd, rounded
+from .relocation import Budget, relocate
+from .seeding import greedy_centers, random_centers
+from .stopping import Limits
+from .summary import summarize
+
+
+class Effort(NamedTuple):
+    """Every budget counts work and never time, so that a seed repeats."""
+
+    rows_a_center: int  # in the sample, for rows of 32 columns; narrower rows are cheaper
+    least_sample: int
+    seed_rows_a_center: int
+    sweeps: float  # the work of relocation, in plain sweeps over all the rows
+    least_work: float  # and in cycles, for small data
+    patience: float  # times the usual number of failed trials
+    polishes: int  # rounds of Hartigan's moves over all the rows, where clusters are thin
+
+
+EFFORTS = {
+    "fast": Effort(16, 1024, 3, 0.3, 2e6, 0.2, 0),
+    "normal": Effort(64, 2048, 6, 5, 5e7, 1, 3),
+    "best": Effort(400, 30_000, 48, 100, 1.5e9, 25, 10),
+}
+_AMPLE = 24  # sampled rows a center, from which a fast fit gains little by sweeping
+
+
+class Plan(NamedTuple):
+    k: int
+    effort: str
+    start: str | Callable[[], Array]  # "k-means++", "random", or a function that gives centers
+    restarts: int
+    rng: np.random.Generator
+
+
+def search(rows: Rows, plan: Plan, limits: Limits) -> Run:
+    """The best of `plan.restarts` searches."""
+    runs = (_search_once(rows, plan, limits) for _ in range(plan.restarts))
+    if plan.restarts == 1:
+        return next(runs)
+    return min(runs, key=lambda run: rows.reduce(steps.tally, run.centers).costs.sum())
+
+
+def _search_once(rows: Rows, plan: Plan, limits: Limits) -> Run:
+    effort, block = EFFORTS[plan.effort], rows.block
+    limits.progress("Sampling", 0, 1)
+    size = int(
+        max(effort.least_sample, plan.k * effort.rows_a_center * np.clip(32 / rows.d, 0.45, 2))
+    )
+    sample = summarize(rows, plan.k, size, plan.rng)
+    centers = explore(sample, rows.n, plan, limits)
+    if block is not None and can_transfer(block) and rows.n < plan.k * (rows.d + 16):
+        if sample.rough_type is np.float64:
+            block.sharpen()
+        centers = _polish(block, centers, effort.polishes - (sample is block), limits)
+    centers = rounded(rows, rows.metric.center(centers, centers))
+    if plan.effort == "fast" and limits.tol and sample is not block:
+        if size >= _AMPLE * plan.k:
+            return Run(centers, 1, False)  # the one sweep is that which labels the rows
+        limits = limits._replace(max_iter=1)
+    return lloyd(rows, centers, limits)
+
+
+def explore(sample: Block, n: int, plan: Plan, limits: Limits) -> Array:
+    """Seed and relocate centers on a sample that stands for `n` rows."""
+    effort, k = EFFORTS[plan.effort], plan.k
+    # Where clusters are thin for their columns, relocation mostly fits the sample's noise.
+    sweeps = effort.sweeps * np.clip(n / (k * sample.d * 16), 0.15, 1)
+    work = sweeps * sample.sweep_work(k) * n / sample.n
+    work += effort.least_work * min(1, 1000 / sample.n) ** 0.5
+    budget = Budget(work, 3 + int(effort.patience * min(8 * k - 8, 20 + 3 * k)))
+    while True:
+        limits.progress("Seeding", 0, 1)
+        valley = relocate(sample, _seed(sample, plan), budget, plan.rng, limits.progress)
+        if not sample.sharpen_for(valley.centers, valley.labels, valley.cost):
+            return valley.centers
+
+
+def _seed(sample: Block, plan: Plan) -> Array:
+    if callable(plan.start):
+        return plan.start()
+    if plan.start == "random":
+        return random_centers(sample, plan.k, plan.rng)
+    size = max(1024, plan.k * EFFORTS[plan.effort].seed_rows_a_center)
+    few = summarize(MemoryRows(sample), plan.k, size, plan.rng) if sample.d > 16 else sample
+    return greedy_centers(few, plan.k, plan.rng)
+
+
+def _polish(block: Block, centers: Array, rounds: int, limits: Limits) -> Array:
+    """With few rows to a cluster, each drags its own mean, and Lloyd's iteration sticks early."""
+    cost = np.inf
+    for done in range(rounds):
+        limits.progress("Refining", done, rounds)
+        valley = descend(block, centers, 6)
+        if valley.cost > cost * (1 - 20 * limits.tol):
+            return valley.centers
+        centers, cost = valley.centers, valley.cost
+    return centers

@@ -1,0 +1,94 @@
+"""Turning what users pass into arrays that kernels can read, or into a clear error."""
+
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+
+_NATIVE = {np.dtype(kind) for kind in (np.float64, np.float32, np.float16, np.uint8, np.int8)}
+
+
+def column_names(X: Any) -> Array | None:
+    """A frame's column names, if all are strings."""
+    names = list(getattr(X, "columns", ()))
+    return (
+        np.array(names, dtype=object) if names and all(isinstance(n, str) for n in names) else None
+    )
+
+
+def _frame_values(frame: Any) -> Any:
+    """The values of a pandas or Polars frame, with missing cells as NaN."""
+    for place, (name, dtype) in enumerate(zip(frame.columns, frame.dtypes, strict=True)):
+        if hasattr(dtype, "is_numeric"):
+            numeric = dtype.is_numeric() or str(dtype) == "Boolean"
+        elif not (numeric := dtype.kind in "biufc") and str(dtype) in ("object", "category"):
+            numeric = not any(isinstance(v, str | bytes) for v in frame.iloc[:, place])
+        if not numeric:
+            raise ValueError(
+                f"Column {name!r} holds {dtype} values, not numbers. Drop it or encode it as numbers."
+            )
+    if not hasattr(frame, "iloc"):
+        return frame.to_numpy(order="c")
+    if all(isinstance(dtype, np.dtype) and dtype.kind in "iufc" for dtype in frame.dtypes):
+        return frame.to_numpy()
+    return frame.to_numpy(np.float64, na_value=np.nan)
+
+
+def read_rows(X: Any) -> Any:
+    """A C-ordered 2-D array of a type that the kernels read, copied only if it must be."""
+    if not (type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf"):
+        from sklearn.utils import check_array
+
+        if hasattr(X, "columns") and hasattr(X, "dtypes"):
+            X = _frame_values(X)
+        if isinstance(X, np.ma.MaskedArray):
+            X = X.astype(np.float64).filled(np.nan)
+        X = check_array(X, ensure_all_finite=False, input_name="X")
+    if X.dtype in _NATIVE and X.flags.c_contiguous and X.flags.aligned:
+        return X
+    dtype = np.dtype(np.uint8) if X.dtype == bool else X.dtype.newbyteorder("=")
+    return _copy_rows(X, dtype if dtype in _NATIVE else np.dtype(np.float64))
+
+
+def _copy_rows(X: Array, dtype: np.dtype) -> Array:
+    """Copy in slabs, which keeps the transposition of a frame's columns inside the cache."""
+    out, step = np.empty(X.shape, dtype), max(64, 2**14 // X.shape[1])
+    for start in range(0, len(X), step):
+        out[start : start + step] = X[start : start + step]
+    return out
+
+
+def read_weights(weights: Any, n: int, name: str = "sample_weight") -> Array:
+    """One finite weight for each row, none negative and not all zero."""
+    weights = np.array(weights, dtype=np.float64)
+    if weights.ndim == 0:
+        weights = np.full(n, weights)
+    if weights.shape != (n,):
+        raise ValueError(
+            f"{name} has shape {weights.shape}, but there are {n} rows. Give one weight a row."
+        )
+    bad = ~((weights >= 0) & (weights < np.inf))
+    if bad.any():
+        row = int(bad.argmax())
+        kind = "negative" if weights[row] < 0 else "NaN" if np.isnan(weights[row]) else "infinite"
+        raise ValueError(f"{name} is {kind} at row {row}. Weights must be finite and not negative.")
+    if n and not weights.any():
+        raise ValueError(f"{name} is zero for every row. At least one weight must be non-zero.")
+    return weights
+
+
+def read_centers(centers: Any, name: str, shape: tuple[int, int] | None = None) -> Array:
+    """A private copy of centers that the user gave."""
+    from ..rows.frame import BadValueError, check_values
+
+    centers = read_rows(centers.toarray() if hasattr(centers, "toarray") else centers)
+    if shape is not None and centers.shape != shape:
+        raise ValueError(
+            f"The shape of {name} is {centers.shape}, which does not match the number of clusters and of features, {shape}."
+        )
+    try:
+        check_values(centers)
+    except BadValueError as error:
+        raise ValueError(f"{name} is not usable. {error}") from None
+    return centers.astype(np.float32 if centers.dtype == np.float32 else np.float64)

@@ -1,0 +1,72 @@
+"""Checks on the options of the public classes. Each error names the option and what it takes."""
+
+import math
+from collections.abc import Callable
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+
+def is_whole(value: Any) -> bool:
+    return type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool))
+
+
+def is_number(value: Any) -> bool:
+    return (type(value) is float or isinstance(value, Real)) and math.isfinite(value)
+
+
+def _one_of(*names: str) -> Callable[[Any], bool]:
+    return lambda value: isinstance(value, str) and value in names
+
+
+def _is_count(value: Any) -> bool:
+    return is_whole(value) and value > 0
+
+
+def _is_seed(value: Any) -> bool:
+    if value is None or is_whole(value):
+        return value is None or value >= 0
+    return isinstance(value, np.random.RandomState | np.random.Generator)
+
+
+_is_auto = _one_of("auto")
+_COUNT = _is_count, "a positive integer"
+_FLAG = lambda v: isinstance(v, bool | np.bool_), "True or False"
+_RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
+    "n_clusters": _COUNT,
+    "max_iter": _COUNT,
+    "n_init": (lambda v: _is_auto(v) or _is_count(v), '"auto" or a positive integer'),
+    "tol": (lambda v: is_number(v) and v >= 0, "a number that is not negative"),
+    "effort": (_one_of("fast", "normal", "best"), '"fast", "normal" or "best"'),
+    "init": (
+        lambda v: (
+            v in ("k-means++", "random") if isinstance(v, str) else callable(v) or np.iterable(v)
+        ),
+        '"k-means++", "random", an array of centers or a function',
+    ),
+    "metric_params": (lambda v: v is None or isinstance(v, dict), "None or a dict"),
+    "random_state": (_is_seed, "None, an integer that is not negative, or a NumPy generator"),
+    "n_jobs": (lambda v: v is None or (is_whole(v) and v != 0), "None or an integer other than 0"),
+    "device": (lambda v: v is None or v == "cpu", 'None or "cpu"'),
+    "verbose": (
+        lambda v: isinstance(v, int | np.integer | np.bool_) and v >= 0,
+        "a flag or a count",
+    ),
+    "copy_x": _FLAG,
+    "algorithm": (_one_of("lloyd", "elkan"), '"lloyd" or "elkan"'),
+}
+
+
+def check_options(options: dict[str, Any]) -> None:
+    """Check those of `options` that have a rule."""
+    for name, value in options.items():
+        if (rule := _RULES.get(name)) and not rule[0](value):
+            raise ValueError(f"{name} must be {rule[1]}, not {value!r}.")
+
+
+def generator(random_state: Any) -> np.random.Generator:
+    """A generator for one fit. None draws fresh entropy, and leaves NumPy's global state alone."""
+    if isinstance(random_state, np.random.RandomState):
+        random_state = random_state.randint(2**31, size=4, dtype=np.int64)
+    return np.random.default_rng(random_state)

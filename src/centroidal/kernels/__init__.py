@@ -1,0 +1,1 @@
+"""Numba functions over plain, clean arrays. Only `simd` touches LLVM."""

@@ -1,0 +1,85 @@
+"""Distances from rows to points: all of them, or each row's nearest few."""
+
+import numpy as np
+
+from ..arrays import Array
+from .cpu import ROWS
+from .forms import Form
+from .jit import kernel
+from .layout import Tile, fill_tile
+from .simd.memory import store
+from .simd.pairs import score_tile
+from .simd.vector import cast, fill, maximum, minimum, reinterpret, root
+
+NEAR = 4  # centers that `list_nearest` gives for a row
+
+
+@kernel
+def tabulate(
+    form: Form,
+    X: Array,
+    span: tuple[int, int],
+    points: Array,
+    tile: Tile,
+    unit: float,
+    by_row: bool,
+    out: Array,
+) -> None:
+    """Write the form between rows and points, which are in the tile's frame.
+
+    `out` is (n, k) if `by_row`, and otherwise (k, n). A positive `unit` multiplies the form;
+    a negative one multiplies its root, by its size.
+    """
+    start, stop = span
+    values, spare = tile.values, X.shape[1]
+    for at in range(start, stop, ROWS):
+        fill_tile(X, tile.rows[:0], at, stop, tile)
+        valid, j = minimum(stop - at, ROWS), 0
+        while j < len(points):
+            for score in score_tile(form, values, points, j, None):
+                if j >= len(points):
+                    break
+                value = score * unit if unit > 0 else root(score) * -unit
+                if valid == ROWS and not by_row:
+                    store(out, j * out.shape[1] + at, value)
+                else:
+                    store(values, spare * ROWS, value)
+                    for lane in range(valid):
+                        if by_row:
+                            out[at + lane, j] = values[spare, lane]
+                        else:
+                            out[j, at + lane] = values[spare, lane]
+                j += 1
+
+
+@kernel
+def list_nearest(
+    form: Form, X: Array, start: int, stop: int, points: Array, tile: Tile, near: Array
+) -> None:
+    """Write roughly the NEAR nearest points of each row, in order. The nearest fills spare places.
+
+    A point's number replaces the low bits of its float32 score, so that sorting moves both.
+    """
+    mask = 1
+    while mask < len(points):
+        mask = 2 * mask + 1
+    for at in range(start, stop, ROWS):
+        fill_tile(X, tile.rows[:0], at, stop, tile)
+        first = second = third = fourth = fill(np.int32(2**31 - 1), ROWS)
+        j = 0
+        while j < len(points):
+            for score in score_tile(form, tile.values, points, j, None):
+                key = reinterpret(cast(score, np.float32), np.int32) & ~mask | (
+                    j if j < len(points) else 2**31 - 1
+                )
+                first, key = minimum(key, first), maximum(key, first)
+                second, key = minimum(key, second), maximum(key, second)
+                third, key = minimum(key, third), maximum(key, third)
+                fourth = minimum(key, fourth)
+                j += 1
+        place = 0
+        for keys in (first, second, third, fourth):
+            store(tile.rows, 0, (keys if place < len(points) else first) & mask)
+            for lane in range(minimum(stop - at, ROWS)):
+                near[at + lane, place] = tile.rows[lane]
+            place += 1

@@ -1,0 +1,55 @@
+"""Moving rows into the layouts that the kernels score."""
+
+from typing import NamedTuple
+
+from ..arrays import Array
+from .cpu import ROWS, SPAN
+from .jit import inline
+from .simd.memory import gather, gather_four, load, load_head, store
+from .simd.vector import cast, minimum
+
+
+class Tile(NamedTuple):
+    """Scratch for ROWS rows, one to a lane, held as `(x - shift) * scale`."""
+
+    values: Array  # (d, ROWS)
+    rows: Array  # (ROWS,) int32: their row numbers
+    shift: Array  # (d or more,), in the type that the arithmetic is to use
+    scale: float
+
+
+@inline
+def fill_tile(X: Array, picks: Array, at: int, stop: int, tile: Tile) -> None:
+    """Load the rows `picks[at:stop]`, or `at:stop` if there are no picks, repeating the last."""
+    values, rows, shift, scale = tile
+    for lane in range(ROWS):
+        place = minimum(at + lane, stop - 1)
+        rows[lane] = picks[place] if len(picks) else place
+    d = X.shape[1]
+    if d < 4:
+        for f in range(d):
+            store(values, f * ROWS, (cast(gather(X, rows, 0, f, ROWS), shift) - shift[f]) * scale)
+        return
+    for start in range(0, d, 4):
+        f = minimum(start, d - 4)
+        for column in gather_four(X, rows, 0, f, ROWS):
+            store(values, f * ROWS, (cast(column, shift) - shift[f]) * scale)
+            f += 1
+
+
+@inline
+def place_row(X: Array, i: int, shift: Array, scale: float, out: Array) -> None:
+    """Write `(X[i] - shift) * scale`. `shift` and `out` are padded with zeros to whole spans."""
+    d = X.shape[1]
+    whole = d - d % SPAN
+    for f in range(0, whole, SPAN):
+        store(out, f, (cast(load(X, i * d + f, SPAN), shift) - load(shift, f, SPAN)) * scale)
+    if whole < d:
+        x = cast(load_head(X, i * d + whole, SPAN, d - whole), shift)
+        store(out, whole, (x - load(shift, whole, SPAN)) * scale)
+
+
+@inline
+def weight_of(weights: Array, i: int) -> float:
+    """A single weight stands for every row, which spares an unweighted fit an array of ones."""
+    return weights[minimum(i, len(weights) - 1)]

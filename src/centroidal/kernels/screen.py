@@ -1,0 +1,185 @@
+"""The float32 screen: rows across the lanes, with a pair of bounds carried for each row.
+
+Lengths here are in the frame, where the data is shifted and scaled. A row whose bounds
+cannot prove its label is handed back to be labeled exactly.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from .cpu import ROWS
+from .exact import pair_cost
+from .forms import Form
+from .jit import inline, kernel
+from .layout import Tile, fill_tile
+from .simd.memory import append_lanes, gather_four, load, prefetch, store
+from .simd.pairs import add_gap, is_product, is_squared, score_tile
+from .simd.vector import bits, fill, first_bit, maximum, minimum, root, where
+
+UP, DOWN = 1 + 2.0**-21, 1 - 2.0**-21  # cover the rounding of a few float32 steps on a bound
+FLOOR = 2.0**-100  # covers all that underflow can lose from a sum
+CEILING = 2.0**100  # squared lengths below this cannot overflow in any score
+
+
+def rounding(d: int) -> float:
+    """The relative error `e` of a float32 score over d columns.
+
+    With u = 2^-24, placing a point in the frame moves it by at most 2u of its length, which
+    changes a squared distance by 4u (|x| + |c|)^2. The d products and the two norms add at most
+    (d + 4)u of the same. Eight more u, and a tenth of the whole, cover second-order terms, the
+    arithmetic on the bounds, and the float64 definition's own rounding, while d is below 2^17.
+    """
+    return 1.1 * (d + 16) * 2.0**-24
+
+
+class Targets(NamedTuple):
+    """The centers, as the screen reads them."""
+
+    points: Array  # (k, d) float32; times -2 for the form of products
+    starts: Array  # their squared lengths or zeros, then infinities up to a whole block
+    error: float  # `rounding(d)`
+
+
+class Bounds(NamedTuple):
+    """For each row, padded by a tile. `upper` and `lower` are empty when none are kept."""
+
+    labels: Array
+    upper: Array  # on the distance to its own center
+    lower: Array  # on the distance to any other
+
+
+@inline
+def _enclose(
+    form: Form, best: Array, second: Array, length: Array, e: float
+) -> tuple[Array, Array]:
+    """Bound the true distances from two scores and the row's own length under the form.
+
+    A center at distance r has |c| <= |x| + r, so the error depends on the row alone, and a far
+    center loosens nothing. Products err by e (|x| + |c|)^2 <= e (4.5|x|^2 + 9r^2) in r^2, and
+    differences by e (2|x| + 2r) in r.
+    """
+    if is_product(form):
+        slack = length * (4.5 * e) + FLOOR
+        upper = root((best + length + slack) * (1 / (1 - 9 * e)))
+        return upper, root(maximum(second + length - slack, 0) * (1 - 9 * e))
+    if is_squared(form):
+        best, second, length = root(best), root(second), root(length)
+    slack = length * (2 * e) + FLOOR**0.5
+    return (best + slack) * (1 / (1 - 2 * e)), (second - slack) * (1 - 2 * e)
+
+
+@kernel
+def screen_rows(
+    form: Form,
+    X: Array,
+    picks: Array,
+    span: tuple[int, int],
+    targets: Targets,
+    tile: Tile,
+    bounds: Bounds,
+    doubts: Array,
+) -> int:
+    """Label the picked rows. Write those in doubt to `doubts`, and return their number."""
+    labels, uppers, lowers = bounds
+    values, d, count = tile.values, X.shape[1], 0
+    start, stop = span
+    for at in range(start, stop, ROWS):
+        fill_tile(X, picks, at, stop, tile)
+        if len(picks) and d >= 8:  # scattered rows escape the hardware's prefetcher
+            for ahead in range(at + ROWS, minimum(at + 2 * ROWS, stop)):
+                for f in range(0, minimum(d, 64) + 7, 8):
+                    prefetch(X, picks[ahead] * d + f)
+        length = fill(np.float32(0), ROWS)
+        for f in range(d):
+            length = add_gap(form, length, load(values, f * ROWS, ROWS))
+        best = second = fill(np.float32(np.inf), ROWS)
+        nearest = number = fill(np.int32(0), ROWS)
+        j = 0
+        while j < len(targets.points):
+            for score in score_tile(form, values, targets.points, j, targets.starts):
+                nearest = where(score < best, number, nearest)
+                second = minimum(maximum(score, best), second)
+                best = minimum(score, best)
+                number = number + 1
+                j += 1
+        upper, lower = _enclose(form, best, second, length, targets.error)
+        sure = (upper < lower) & (length < CEILING)
+        upper, lower = where(sure, upper, np.inf), where(sure, lower, 0)
+        valid = minimum(stop - at, ROWS)
+        doubted = ~bits(sure) & (1 << valid) - 1
+        while doubted:
+            doubts[count] = tile.rows[first_bit(doubted)]
+            count += 1
+            doubted &= doubted - 1
+        if valid == ROWS and not len(picks):
+            store(labels, at, nearest)
+            if len(uppers):
+                store(uppers, at, upper)
+                store(lowers, at, lower)
+            continue
+        store(values, 0, nearest)
+        store(values, ROWS, upper)
+        store(values, 2 * ROWS, lower)
+        for lane in range(valid):
+            i = np.uint32(tile.rows[lane])
+            labels[i] = values[0, lane]
+            if len(uppers):
+                uppers[i] = values[1, lane]
+                lowers[i] = values[2, lane]
+    return count
+
+
+@inline
+def _length(form: Form, a: Array, i: int, b: Array, j: int, scale: float) -> float:
+    cost = pair_cost(form, a, i, b, j, scale)
+    return root(cost) if is_squared(form) else cost
+
+
+@kernel
+def describe_moves(
+    form: Form, old: Array, new: Array, scale: float, with_gaps: bool, moves: Array
+) -> None:
+    """Fill the table that `loosen_bounds` reads, rounded outward. Gaps take k^2 distances."""
+    most = next_most = 0.0
+    for a in range(len(new)):
+        moves[a, 0] = _length(form, new, a, old, a, scale) * UP
+        most, next_most = maximum(most, moves[a, 0]), maximum(minimum(most, moves[a, 0]), next_most)
+    for a in range(len(new)):
+        share, least_gap = (0.0, np.inf) if with_gaps else (1.0, 0.0)
+        for j in range(len(new) if with_gaps else 0):
+            if j != a:
+                gap = _length(form, new, a, new, j, scale)
+                share, least_gap = (
+                    maximum(moves[j, 0] / (gap + moves[j, 0]), share),
+                    minimum(gap, least_gap),
+                )
+        moves[a, 1] = next_most if moves[a, 0] == most else most
+        moves[a, 2], moves[a, 3] = share * UP, least_gap * DOWN
+
+
+@kernel
+def loosen_bounds(bounds: Bounds, moves: Array, start: int, stop: int, picks: Array) -> int:
+    """Carry the bounds over a move of the centers, and pick the rows that they no longer settle.
+
+    `start` is a multiple of ROWS. For each center a, `moves` (k, 4) holds how far it moved;
+    the farthest that another moved; the largest share m_j / (g_j + m_j), where center j moved
+    m_j and now lies g_j from a; and the least g_j.
+
+    Center j is now at least max(l - m_j, g_j - u) from a row with bounds l and u. The mean of
+    those two, weighted by g_j and m_j, is l - (u + l) m_j / (g_j + m_j): far centers count little.
+    """
+    labels, uppers, lowers = bounds
+    count = 0
+    for at in range(start, stop, ROWS):
+        own, farthest, share, gap = gather_four(moves, labels, at, 0, ROWS)
+        upper, lower = (load(uppers, at, ROWS) + own) * UP, load(lowers, at, ROWS)
+        lower = maximum(gap - upper, lower - minimum(share * (upper + lower), farthest))
+        lower = maximum(lower, 0) * DOWN
+        store(uppers, at, upper)
+        store(lowers, at, lower)
+        count = append_lanes(
+            picks, count, ~bits(upper < lower) & (1 << minimum(stop - at, ROWS)) - 1, at
+        )
+    return count

@@ -1,0 +1,126 @@
+"""Each cluster's weighted mean, kept up to date from the rows that change cluster.
+
+Rows are summed relative to an anchor, which is a row of the cluster, so an offset costs no
+precision and equal rows have themselves as their mean. Fixed stripes of rows have sums of their
+own, which makes the result the same on any number of threads.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from .cpu import ROWS
+from .jit import inline, kernel
+from .layout import weight_of
+from .simd.memory import append_lanes, item, load, load_head, prefetch, store
+from .simd.vector import bits, cast, fill, fma, lane_numbers, minimum, total, where
+
+STEP = 4  # float64 columns at a time
+_WEIGHT, _SQUARES = range(2)
+# A cluster is summed afresh once its weight or scatter is below this share of what has passed
+# through it. Until then cancellation costs a mean at most 1e-13 of the cluster's radius a step.
+_WORN = 1e-6
+
+
+class Sums(NamedTuple):
+    labels: Array  # (n + ROWS,) the cluster that each row is summed in, or -1
+    anchors: Array  # (k, d padded to whole steps)
+    offsets: Array  # (stripes, k, padded d): the sum of w (x - anchor) scale
+    flows: Array  # (stripes, k, 2, 2): weight and squared offsets, that came and that left
+    worn: Array  # (k,) which clusters must be summed afresh
+    scale: float
+
+
+@inline
+def _add(X: Array, i: int, weight: float, stripe: int, j: int, leaving: int, sums: Sums) -> None:
+    anchors, offsets, d = sums.anchors, sums.offsets, X.shape[1]
+    anchor = j * anchors.shape[1]
+    at = stripe * anchors.size + anchor
+    signed = -weight if leaving else weight
+    squares = fill(0.0, STEP)
+    for f in range(0, d, STEP):
+        x = load(X, i * d + f, STEP) if f + STEP <= d else load_head(X, i * d + f, STEP, d - f)
+        gap = (cast(x, anchors) - load(anchors, anchor + f, STEP)) * sums.scale
+        store(offsets, at + f, fma(gap, signed, load(offsets, at + f, STEP)))
+        squares = squares + gap * gap
+    at = ((stripe * len(anchors) + j) * 2 + leaving) * 2
+    flow = where(lane_numbers(2) == _WEIGHT, 1, fill(total(squares), 2))
+    store(sums.flows, at, fma(flow, weight, load(sums.flows, at, 2)))
+
+
+@kernel
+def move_rows(
+    X: Array, weights: Array, labels: Array, sums: Sums, first: int, last: int, moved: Array
+) -> int:
+    """Bring the stripes `first:last` up to date with `labels`. Return how many rows moved.
+
+    `labels` has a tile's room after its end. The rows are listed first, in the scratch `moved`, so that they can be fetched ahead.
+    """
+    size, d, moves = -(-len(X) // len(sums.offsets)), X.shape[1], 0
+    for stripe in range(first, last):
+        at, stop = stripe * size, minimum(stripe * size + size, len(X))
+        while at < stop:
+            count = 0
+            while at < stop and count + ROWS <= len(moved):
+                lanes = bits(load(labels, at, ROWS) != load(sums.labels, at, ROWS))
+                count = append_lanes(moved, count, lanes & (1 << minimum(stop - at, ROWS)) - 1, at)
+                at += ROWS
+            for place in range(count):
+                ahead = moved[minimum(place + 2 + 128 // (d + 8), count - 1)]
+                for f in range(0, d, 64 // X.itemsize):
+                    prefetch(X, ahead * d + f)
+                i = np.uint32(moved[place])
+                old, weight = sums.labels[i], weight_of(weights, i)
+                _add(X, i, weight, stripe, np.uint32(labels[i]), 0, sums)
+                if old >= 0:
+                    _add(X, i, weight, stripe, np.uint32(old), 1, sums)
+                sums.labels[i] = labels[i]
+            moves += count
+    return moves
+
+
+@kernel
+def restart_worn(X: Array, labels: Array, sums: Sums, anchored: Array) -> None:
+    """Mark the rows of the worn clusters as not summed, and anchor each at its first row."""
+    d = X.shape[1]
+    for i in range(len(X)):
+        j = labels[i]
+        if sums.worn[j]:
+            sums.labels[i] = -1
+            if not anchored[j]:
+                anchored[j] = True
+                for f in range(d):
+                    sums.anchors[j, f] = item(X, i * d + f)
+
+
+@kernel
+def find_means(sums: Sums, means: Array, weights: Array) -> tuple[float, bool]:
+    """Write each cluster's mean and weight. Return the cost about them, and if any is worn."""
+    anchors, offsets, flows = sums.anchors, sums.offsets, sums.flows
+    k, d = means.shape
+    cost, any_worn = 0.0, False
+    for j in range(k):
+        came = left = squares = gone = 0.0
+        for stripe in range(len(flows)):
+            came, squares = (
+                came + flows[stripe, j, 0, _WEIGHT],
+                squares + flows[stripe, j, 0, _SQUARES],
+            )
+            left, gone = left + flows[stripe, j, 1, _WEIGHT], gone + flows[stripe, j, 1, _SQUARES]
+        weight = weights[j] = came - left
+        lengths = fill(0.0, STEP)
+        for f in range(0, d, STEP):
+            at = j * anchors.shape[1] + f
+            offset = fill(0.0, STEP)
+            for stripe in range(len(flows) if weight > 0 else 0):
+                offset = offset + load(offsets, stripe * anchors.size + at, STEP)
+            offset = offset / (weight if weight > 0 else 1.0)
+            lengths = fma(offset, offset, lengths)
+            # A store that overshoots a row is put right by the next; `means` has room after the last.
+            store(means, j * d + f, fma(offset, 1 / sums.scale, load(anchors, at, STEP)))
+        scatter = squares - gone - weight * total(lengths)
+        sums.worn[j] = not (weight >= _WORN * came and scatter >= _WORN * squares)
+        any_worn |= sums.worn[j]
+        cost += scatter
+    return cost, any_worn

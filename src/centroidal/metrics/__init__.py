@@ -1,0 +1,1 @@
+"""A metric is a distance together with its rule for a center."""

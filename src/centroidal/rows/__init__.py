@@ -1,0 +1,1 @@
+"""Where the data lives. Algorithms see only `Rows`, which runs steps on blocks."""

@@ -1,0 +1,155 @@
+"""A block: rows in memory, their weights, and a cache of what was last worked out for them."""
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from ..arrays import Array
+from ..metrics.metric import Metric
+from .frame import Frame
+
+UNWEIGHTED = np.ones(1)
+_BLUR = 1e-4  # distances below this share of a row's size keep few of float32's digits
+
+
+class Sweep(NamedTuple):
+    """What one pass of Lloyd's iteration finds."""
+
+    centers: Array  # (k, d) the best center for each cluster; undefined for an empty one
+    weights: Array  # (k,)
+    cost: float  # about those centers; infinite where the pass does not find it
+
+    def merge(self, other: "Sweep") -> "Sweep":
+        weights = self.weights + other.weights
+        share = np.divide(other.weights, weights, out=np.zeros_like(weights), where=weights > 0)
+        base = np.where(self.weights[:, None] > 0, self.centers, other.centers)
+        return Sweep(base + share[:, None] * (other.centers - base), weights, np.inf)
+
+
+class Block(ABC):
+    """Rows in the metric's own coordinates. Costs are in the units of `frame`.
+
+    Centers are float64 arrays that nobody changes afterwards: the cache knows them by identity.
+    """
+
+    rough_type: type = np.float32  # what the search computes in
+    numbers: Array | None = None  # the user's number for each row, where these are a selection
+
+    def __init__(
+        self,
+        X: Any,
+        weights: Array,
+        metric: Metric,
+        n_jobs: int | None,
+        frame: Frame | None = None,
+        offset: int = 0,
+    ) -> None:
+        self.X, self.weights, self.metric, self.n_jobs, self.offset = (
+            X,
+            weights,
+            metric,
+            n_jobs,
+            offset,
+        )
+        self.n, self.d = X.shape
+        self.frame = self._measure() if frame is None else frame
+        self.forget()
+
+    def forget(self) -> None:
+        """Drop the cache."""
+        self._centers: Array | None = None
+        self._costs: Array | None = None
+        self._rough_weights: Array | None = None
+
+    def labels(self, centers: Array, repeated: bool = True) -> Array:
+        """Each row's nearest center. `repeated` says that calls with nearby centers will follow."""
+        if centers is not self._centers:
+            self._centers = self._costs = None
+            self._labels = self._label(centers, repeated)
+            self._centers = centers
+        return self._labels
+
+    def costs(self, centers: Array, repeated: bool = True) -> Array:
+        """Each row's cost at its nearest center, unweighted."""
+        labels = self.labels(centers, repeated)
+        if self._costs is None:
+            self._costs = self.costs_under(labels, centers)
+        return self._costs
+
+    def renumber(self, order: Array, centers: Array) -> None:  # noqa: B027
+        """A hint that `centers` are the last ones in a new order. Ties may change sides."""
+
+    def row_weights(self) -> Array:
+        return (
+            self.weights if len(self.weights) == self.n else np.broadcast_to(self.weights, self.n)
+        )
+
+    def rough_weights(self) -> Array:
+        if self._rough_weights is None or self._rough_weights.dtype != self.rough_type:
+            self._rough_weights = np.full(self.n, self.weights, self.rough_type)
+        return self._rough_weights
+
+    def subset(self, rows: Array, weights: Array) -> Self:
+        block = type(self)(self.X[rows], weights, self.metric, self.n_jobs, self.frame)
+        block.numbers = self.row_numbers(rows)
+        if self.rough_type is np.float64:
+            block.sharpen()
+        return block
+
+    def row_numbers(self, rows: Array) -> Array:
+        """The user's numbers for some of these rows."""
+        return rows + self.offset if self.numbers is None else self.numbers[rows]
+
+    def like(self, points: Array) -> "Block":
+        """Points as a block of the same metric and frame."""
+        return type(self)(points, UNWEIGHTED, self.metric, self.n_jobs, self.frame)
+
+    def sharpen(self) -> bool:
+        """Make rough costs more precise. Say whether that was possible."""
+        return False
+
+    def sharpen_for(self, centers: Array, labels: Array, cost: float) -> bool:
+        """Sharpen, if a `cost` found with these centers is too small for float32 to have seen."""
+        sizes = (np.abs(self.frame.place(centers, np.float64)) ** self.metric.power).sum(axis=1)
+        return (
+            cost < _BLUR**self.metric.power * (sizes[labels] * self.weights).sum()
+            and self.sharpen()
+        )
+
+    @abstractmethod
+    def sweep_work(self, k: int) -> float:
+        """Roughly the cycles that it takes to measure every row against k points."""
+
+    @abstractmethod
+    def _measure(self) -> Frame:
+        """The rows' frame. Raises for a value that cannot be clustered."""
+
+    @abstractmethod
+    def _label(self, centers: Array, repeated: bool) -> Array: ...
+
+    @abstractmethod
+    def points(self, rows: Array) -> Array:
+        """Some rows, as centers."""
+
+    @abstractmethod
+    def sweep(self, centers: Array) -> Sweep: ...
+
+    @abstractmethod
+    def costs_under(self, labels: Array, centers: Array) -> Array:
+        """Each row's cost at the center that `labels` gives it, unweighted."""
+
+    @abstractmethod
+    def rough_costs(self, points: Array) -> Array:
+        """The (points, rows) table of costs, good enough to search with."""
+
+    @abstractmethod
+    def distances(self, points: Array) -> Array:
+        """The (rows, points) table of distances, in the user's units."""
+
+    def nearest(self, centers: Array) -> Array:
+        """Roughly each row's few nearest centers, in order: (n, 2 or more)."""
+        table, rows = self.rough_costs(centers), np.arange(self.n)
+        first = table.argmin(axis=0)
+        table[first, rows] = np.inf
+        return np.column_stack([first, table.argmin(axis=0)]).astype(np.int32)

@@ -1,0 +1,83 @@
+"""Labels straight from the definition: for small jobs, and for rows that a screen left in doubt."""
+
+import numpy as np
+
+from ..arrays import Array
+from ..kernels.cpu import ROWS
+from ..kernels.exact import label_exactly
+from ..kernels.forms import PLAIN_SQUARES, Form, Squares
+from ..threads import spread
+from .frame import check_values, make_tile, plain
+
+EVERY_ROW = np.empty(0, np.int32)
+
+
+def repeats(centers: Array) -> Array:
+    """The centers that equal an earlier one, as in many a start. They would leave rows in doubt."""
+    keys = centers.view(np.dtype((np.void, centers.strides[0]))).ravel()
+    order = keys.argsort(kind="stable")
+    return order[1:][keys[order[1:]] == keys[order[:-1]]]
+
+
+class ExactLabeler:
+    """Keeps `labels` at the nearest of the centers last given. Screens do the same, sooner."""
+
+    struggling = False  # whether another labeler would likely be faster from here on
+
+    def __init__(self, X: Array, form: Form, n_jobs: int | None) -> None:
+        self.X, self.view, self.form, self.n_jobs = X, plain(X), form, n_jobs
+        self._definition = PLAIN_SQUARES if isinstance(form, Squares) else form
+        self._padded = np.zeros(len(X) + ROWS, np.int32)
+        self._no_shift = np.zeros(X.shape[1])
+        self._settled: list[tuple[Array, int, int]] = []
+        self.labels = self._padded[: len(X)]
+
+    def label(self, centers: Array) -> None:
+        self._settled.clear()
+        if not self._screen(centers):
+            n, d = self.X.shape
+            cycles = n * len(centers) * (d + 1) / 3
+            spread(lambda a, b: self.settle(centers, EVERY_ROW, a, b), n, cycles, self.n_jobs, ROWS)
+
+    def _screen(self, centers: Array) -> bool:
+        """Label every row, calling `settle` on those in doubt; or do nothing, and say so."""
+        return False
+
+    def renumber(self, order: Array, centers: Array) -> None:
+        """Follow the last centers into a new order. Only `renumber` may be called afterwards.
+
+        A row that ties was in doubt, so only such rows are looked at again.
+        """
+        self.labels[:] = np.argsort(order).astype(np.int32).take(self.labels)
+        settled, self._settled = self._settled, []
+        for picks, start, stop in settled:
+            self.settle(centers, picks, start, stop)
+
+    def settle(self, centers: Array, picks: Array, start: int, stop: int) -> None:
+        """Label `picks[start:stop]`, or that range of rows for EVERY_ROW."""
+        if start == stop:
+            return
+        self._settled.append(
+            (picks[start:stop].copy(), 0, stop - start) if len(picks) else (picks, start, stop)
+        )
+        tile = make_tile(self._no_shift, self.X.shape[1], np.float64)
+        if label_exactly(
+            self._definition, self.view, picks, start, stop, centers, tile, self.labels
+        ):
+            rows = picks[start:stop] if len(picks) else np.arange(start, stop)
+            rows = rows[self.labels[rows] < 0]
+            for part in np.array_split(rows, min(len(rows), 1 + len(rows) * centers.size // 2**20)):
+                self.labels[part] = self._rescale_and_label(part, centers)
+
+    def _rescale_and_label(self, rows: Array, centers: Array) -> Array:
+        """The definition again, with a power of two for each row that suits its nearest center."""
+        try:
+            check_values(self.X[rows])
+        except ValueError:
+            check_values(self.X)  # names the first bad row of all
+        with np.errstate(all="ignore"):
+            gaps = np.abs(self.X[rows, None] - centers)
+            nearest = np.maximum(gaps.max(axis=2).min(axis=1), 5e-324)
+            gaps = np.ldexp(gaps, -np.frexp(nearest)[1][:, None, None])
+            terms = gaps * gaps if isinstance(self.form, Squares) else gaps
+            return np.add.accumulate(terms, axis=2)[:, :, -1].argmin(axis=1)

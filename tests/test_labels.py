@@ -1,0 +1,160 @@
+"""Every path gives the labels of the plain float64 definition."""
+
+import numpy as np
+import pytest
+import reference
+from hypothesis import given
+from hypothesis import strategies as st
+
+from centroidal.kernels import coded, screen
+from centroidal.kernels.forms import ABSOLUTES, PRODUCTS, SQUARES
+from centroidal.rows import coded_labels
+from centroidal.rows.ball_labels import BallLabeler
+from centroidal.rows.coded_labels import CodedLabeler
+from centroidal.rows.exact_labels import ExactLabeler
+from centroidal.rows.float_labels import FloatLabeler
+from centroidal.rows.frame import frame_of
+
+PATHS = {
+    "exact": lambda X, frame, repeated: ExactLabeler(X, SQUARES, 1),
+    "products": lambda X, frame, repeated: FloatLabeler(X, SQUARES, 1, frame, PRODUCTS, repeated),
+    "differences": lambda X, frame, repeated: FloatLabeler(X, SQUARES, 1, frame, SQUARES, repeated),
+    "manhattan": lambda X, frame, repeated: FloatLabeler(
+        X, ABSOLUTES, 1, frame, ABSOLUTES, repeated
+    ),
+    "balls": lambda X, frame, repeated: BallLabeler(X, SQUARES, 1, frame_of(X)),
+    "manhattan balls": lambda X, frame, repeated: BallLabeler(X, ABSOLUTES, 1, frame_of(X)),
+    "int16": lambda X, frame, repeated: CodedLabeler(X, 1, frame, np.int16, repeated),
+    "int8": lambda X, frame, repeated: CodedLabeler(X, 1, frame, np.int8, repeated),
+}
+SCREENS = list(PATHS)[1:]
+
+
+def near_ties(rng, n, centers):
+    """Rows on the plane between two centers, nudged by anything from an ulp up."""
+    a, b = centers[rng.integers(len(centers), size=(2, n))]
+    return (a + b) / 2 + (a - b) * rng.normal(size=(n, 1)) * 10.0 ** rng.uniform(-17, -2, (n, 1))
+
+
+@st.composite
+def hard_inputs(draw):
+    n, k = draw(st.integers(1, 260)), draw(st.sampled_from([1, 2, 3, 4, 5, 9, 16, 17, 40, 150]))
+    d = draw(st.sampled_from([1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 33, 70]))
+    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
+    kind = draw(
+        st.sampled_from(
+            ["normal", "lattice", "ties", "tails", "column", "row", "scales", "islands"]
+        )
+    )
+    points = rng.normal(size=(n + k, d))
+    if kind == "lattice":
+        points = np.round(points)
+    elif kind == "ties":
+        points[:n] = near_ties(rng, n, points[n:])
+    elif kind == "tails":
+        points = rng.standard_cauchy((n + k, d)) ** 3
+    elif kind == "column":
+        points[:, rng.integers(d)] *= 10.0 ** draw(st.integers(3, 20))
+    elif kind == "row":
+        points[rng.integers(n + k)] *= 10.0 ** draw(st.integers(3, 90))
+    elif kind == "scales":
+        points *= 10.0 ** rng.uniform(-90, 90, (n + k, 1))
+    elif kind == "islands":
+        points += rng.choice([-1e7, 1e7], (n + k, 1))
+    points = (points + draw(st.sampled_from([0, 0, 1e3, 1e12]))) * draw(
+        st.sampled_from([1, 1, 1e-200, 1e200])
+    )
+    X, centers = points[:n].copy(), points[n:].copy()
+    if draw(st.booleans()):
+        centers[rng.integers(k, size=k // 2)] = centers[rng.integers(k, size=k // 2)]
+        X[rng.integers(n, size=n // 4)] = centers[rng.integers(k, size=n // 4)]
+    return X, centers, rng
+
+
+def expected(path, X, centers):
+    return reference.labels(X, centers, 1 if "manhattan" in path else 2)
+
+
+@pytest.mark.parametrize("path", PATHS)
+@given(hard_inputs())
+def test_one_call(path, case):
+    X, centers, _ = case
+    labeler = PATHS[path](X, frame_of(centers), False)
+    labeler.label(centers)
+    np.testing.assert_array_equal(labeler.labels, expected(path, X, centers))
+
+
+@pytest.mark.parametrize("path", SCREENS)
+@given(hard_inputs())
+def test_bounds_follow_any_moves(path, case):
+    X, centers, rng = case
+    labeler = PATHS[path](X, frame_of(X), True)
+    for step in range(7):
+        labeler.label(centers)
+        np.testing.assert_array_equal(labeler.labels, expected(path, X, centers))
+        if step == 6:
+            order = rng.permutation(len(centers))
+            centers = centers[order]
+            labeler.renumber(order, centers)
+            distinct = len(np.unique(centers, axis=0)) == len(centers)
+            assert not distinct or (labeler.labels == expected(path, X, centers)).all()
+        else:
+            pull = rng.choice([0, 0, 1e-9, 1e-3, 0.03, 0.1, 1], (len(centers), 1)) ** (1 + step % 2)
+            centers = centers + pull * (X[rng.integers(len(X), size=len(centers))] - centers)
+
+
+@pytest.mark.parametrize("path", ["products", "int16"])
+@pytest.mark.parametrize("dtype", ["f4", "f2", "u1", "i1"])
+def test_small_types_are_read_in_place(path, dtype):
+    rng = np.random.default_rng(0)
+    for d in 1, 3, 6, 21:
+        X = rng.integers(-128, 128, (203, d)).astype(dtype)
+        if dtype[0] == "f":
+            X *= rng.choice([1e-7, 1e-3, 1.37], (203, 1)).astype(dtype)
+        centers = X[:19].astype(float) * 0.75
+        labeler = PATHS[path](X, frame_of(X), True)
+        labeler.label(centers)
+        np.testing.assert_array_equal(labeler.labels, reference.labels(X, centers))
+
+
+def test_groups_of_several_panels(monkeypatch):
+    monkeypatch.setattr(coded_labels, "_BOUNDS_BYTES", (0, 0))
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1500, 9))
+    labeler, centers = PATHS["int16"](X, frame_of(X), True), X[:301]
+    for _ in range(4):
+        centers = centers + rng.normal(size=centers.shape) * 0.02
+        labeler.label(centers)
+        np.testing.assert_array_equal(labeler.labels, reference.labels(X, centers))
+    assert labeler._group_size == 48
+
+
+def mislabeled(path):
+    rng = np.random.default_rng(0)
+    centers = rng.normal(size=(20, 24))
+    X = near_ties(rng, 3000, centers)
+    labeler = PATHS[path](X, frame_of(X), False)
+    labeler.label(centers)
+    return np.count_nonzero(labeler.labels != expected(path, X, centers))
+
+
+@pytest.mark.parametrize("path", ["products", "differences", "manhattan"])
+def test_too_small_a_float_bound_is_caught(path, monkeypatch):
+    assert mislabeled(path) == 0
+    monkeypatch.setattr(screen, "rounding", lambda d: 2.0**-32)
+    assert mislabeled(path) > 0
+
+
+@pytest.mark.parametrize("path", ["int16", "int8"])
+def test_too_small_an_integer_bound_is_caught(path, monkeypatch):
+    assert mislabeled(path) == 0
+    encode = coded.encode_rows
+
+    def understate(*args):
+        encode(*args)
+        stats = args[-1].stats
+        stats[:, coded.BASE] += 0.99 * stats[:, coded.SLACK]
+        stats[:, coded.SLACK] *= 0.01
+
+    monkeypatch.setattr(coded, "encode_rows", understate)
+    assert mislabeled(path) > 0
