@@ -2,14 +2,12 @@
 
 import argparse
 
-from . import data, lloyd, search
+from . import data, lloyd, medoids, search, variants
 
-SUITES = {suite.__name__: suite for module in (lloyd, search) for suite in module.SUITES}
+SUITES = {suite.__name__: suite for module in (lloyd, search, variants, medoids) for suite in module.SUITES}
 
 if __name__ == "__main__":
-    listing = "\n".join(
-        f"  {name:<13}{suite.__doc__.splitlines()[0]}" for name, suite in SUITES.items()
-    )
+    listing = "\n".join(f"  {name:<13}{suite.__doc__.splitlines()[0]}" for name, suite in SUITES.items())
     parser = argparse.ArgumentParser(
         "python -m benchmarks",
         description=__doc__,

@@ -45,9 +45,7 @@ def load(name: str, dtype: str = "float64"):
         counts = load_npz(need("speed/20newsgroups_counts.npz"))
         return TfidfTransformer().fit_transform(counts).astype(dtype), int(name[4:])
     if name in WORKLOADS or ":" in name:
-        file, k = (
-            WORKLOADS[name][:2] if name in WORKLOADS else name.replace(":", ".npz:").split(":")
-        )
+        file, k = WORKLOADS[name][:2] if name in WORKLOADS else name.replace(":", ".npz:").split(":")
         X = np.load(need(file))
         return np.ascontiguousarray(X["X"] if file.endswith("npz") else X, dtype), int(k)
     kind, shape = name.split("-")

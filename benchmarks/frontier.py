@@ -26,9 +26,7 @@ def draw(results: dict[str, dict[str, Result]], path: Path = Path("out/frontier.
         for contender, run in runs.items():
             cost = run.cost / runs["scikit-learn"].cost
             marker, color, size = MARKS[contender]
-            handles[contender] = axes.scatter(
-                run.seconds, min(cost, TOP), size, color, marker=marker
-            )
+            handles[contender] = axes.scatter(run.seconds, min(cost, TOP), size, color, marker=marker)
             if cost > TOP:
                 axes.annotate(
                     f"{cost:.3g}",

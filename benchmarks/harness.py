@@ -61,9 +61,7 @@ def report(title: str, results: dict[str, Result], target: float | None = None) 
     """Print one comparison. Returns how many times faster we are than the fastest peer."""
     ours = results[OURS]
     ratio = min(r.seconds for name, r in results.items() if name != OURS) / ours.seconds
-    verdict = (
-        "" if target is None else f" (target {target:g}x: {'met' if ratio >= target else 'MISSED'})"
-    )
+    verdict = "" if target is None else f" (target {target:g}x: {'met' if ratio >= target else 'MISSED'})"
     print(f"{title}: {ratio:.2f}x{verdict}")
     for name, r in results.items():
         line = f"    {name:<26}{r.seconds:>11.4g} s {r.seconds / ours.seconds:>7.2f}x"

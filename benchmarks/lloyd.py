@@ -53,11 +53,7 @@ def _by_width(name: str, narrow: float, middling: float, wide: float) -> float:
 def lloyd(names: list[str]) -> None:
     """A whole fit from a given start: 20 iterations, tol=0."""
     special = {"fashion10": 2.5, "news20": 2, "news200": 2}
-    _compare(
-        _fit,
-        names or data.SIX + MIDDLING,
-        lambda name: special.get(name) or _by_width(name, 15, 6, 6),
-    )
+    _compare(_fit, names or data.SIX + MIDDLING, lambda name: special.get(name) or _by_width(name, 15, 6, 6))
 
 
 def superkmeans(names: list[str]) -> None:
@@ -96,9 +92,7 @@ def grid(names: list[str]) -> None:
         [1000, 17_001, 250_003, 2_000_000], [1, 3, 13, 65, 300, 1536], [2, 9, 70, 513, 4096]
     )
     shapes = [(n, d, k) for n, d, k in shapes if 2 * k <= n and n * (d + 16) * (k + 24) < 6e9]
-    names = names or [
-        f"{('blobs', 'noise')[i % 3 == 2]}-{n}x{d}x{k}" for i, (n, d, k) in enumerate(shapes)
-    ]
+    names = names or [f"{('blobs', 'noise')[i % 3 == 2]}-{n}x{d}x{k}" for i, (n, d, k) in enumerate(shapes)]
     cells = list(zip(names, itertools.cycle(TYPES)))
     ours, theirs = (np.array(isolated(_cells, c, cells)) for c in (OURS, "scikit-learn"))
     ratios = theirs / ours
@@ -114,9 +108,7 @@ def grid(names: list[str]) -> None:
 def scaling(names: list[str]) -> None:
     """Our own time and memory at ten times the rows."""
     for name in names or ["blobs-2000000x3x64", "blobs-200000x35x50", "blobs-50000x384x256"]:
-        one, ten = (
-            isolated(_fit, OURS, name.replace("x", zero + "x", 1), "float32") for zero in ("", "0")
-        )
+        one, ten = (isolated(_fit, OURS, name.replace("x", zero + "x", 1), "float32") for zero in ("", "0"))
         print(f"{name}: {one.seconds:.3g} s and {one.megabytes:.0f} MB;", end=" ")
         print(f"at ten times the rows, {ten.seconds:.3g} s and {ten.megabytes:.0f} MB")
 

@@ -33,9 +33,7 @@ def fit(contender: str, X, k: int, seed: int = 0, init=None, iterations: int = 2
         if init is not None:  # it takes no start, so it gets the same rows and iterations
             options = {"iters": iterations, "sampling_fraction": 1.0, "early_termination": False}
             options["max_points_per_cluster"] = len(X)
-        model = SuperKMeans(
-            k, X.shape[1], hierarchical="hierarchical" in contender, seed=seed, **options
-        )
+        model = SuperKMeans(k, X.shape[1], hierarchical="hierarchical" in contender, seed=seed, **options)
         centers = model.train(X)
         return centers, model.assign_training_points(X, centers)
     if init is not None:

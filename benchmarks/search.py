@@ -71,9 +71,7 @@ def _gaps(contender: str):
         options = {} if OURS in contender else {"n_init": 10}
         next(_runs(contender.split()[0], X, k, 1))
         for seconds, *fitted in _runs(contender, X, k, SEEDS, **options):
-            rows.append(
-                (seconds, data.cost(X, *fitted) / float(line["objective"]) - 1, len(X) < 10_000)
-            )
+            rows.append((seconds, data.cost(X, *fitted) / float(line["objective"]) - 1, len(X) < 10_000))
     return np.array(rows).T
 
 

@@ -37,7 +37,7 @@ def public(name):
 
 def run_python(code, **environment):
     """What a new interpreter prints for `code`, which must succeed."""
-    environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parent), **environment}
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), **environment}
     done = subprocess.run(
         [sys.executable, "-c", code], env=environment, capture_output=True, text=True, timeout=240
     )

@@ -39,9 +39,7 @@ def test_constant_column(constant):
     assert model.inertia_ == pytest.approx(plain.inertia_)
 
 
-@pytest.mark.parametrize(
-    ("factor", "dtype"), [(1e30, "f4"), (1e-30, "f4"), (1e200, "f8"), (1e-200, "f8")]
-)
+@pytest.mark.parametrize(("factor", "dtype"), [(1e30, "f4"), (1e-30, "f4"), (1e200, "f8"), (1e-200, "f8")])
 def test_extreme_scales(factor, dtype):
     X = (B * factor).astype(dtype)
     model = fit(X)
@@ -63,9 +61,7 @@ def test_a_far_row_passing_through_a_cluster_leaves_no_trace():
     np.testing.assert_allclose(
         model.cluster_centers_[0],
         np.average(
-            X[model.labels_ == 0],
-            axis=0,
-            weights=np.array([1, 1, 1, 1e-9, 1e-12])[model.labels_ == 0],
+            X[model.labels_ == 0], axis=0, weights=np.array([1, 1, 1, 1e-9, 1e-12])[model.labels_ == 0]
         ),
     )
     X = column([1e15, 0.1, 0.2, 0.3, 1.2e15])
@@ -88,10 +84,7 @@ def test_integer_weights_are_repeated_rows(tol):
     repeated = fit(X.repeat(weights, axis=0), 9, init=X[:9], tol=tol)
     np.testing.assert_allclose(weighted.cluster_centers_, repeated.cluster_centers_)
     np.testing.assert_array_equal(weighted.cluster_sizes_, repeated.cluster_sizes_)
-    assert (weighted.n_iter_, weighted.inertia_) == (
-        repeated.n_iter_,
-        pytest.approx(repeated.inertia_),
-    )
+    assert (weighted.n_iter_, weighted.inertia_) == (repeated.n_iter_, pytest.approx(repeated.inertia_))
 
 
 @pytest.mark.parametrize("unit", [1, 1e-300, 1e300])
@@ -167,9 +160,7 @@ def test_all_25_blobs_are_found(effort):
 def test_predict_takes_any_type():
     model, X = fit(B.astype("f4")), np.round(B)
     for rows in X.tolist(), X, X.astype(int), X.astype("f4"):
-        np.testing.assert_array_equal(
-            model.predict(rows), reference.labels(X, model.cluster_centers_)
-        )
+        np.testing.assert_array_equal(model.predict(rows), reference.labels(X, model.cluster_centers_))
 
 
 def read_only(X):
@@ -205,9 +196,7 @@ def test_any_layout_is_as_a_clean_copy(form):
 
 
 @pytest.mark.parametrize("n", [10, 60_000])
-@pytest.mark.parametrize(
-    ("value", "word"), [(np.nan, "NaN"), (-np.inf, "infinity"), (1.7e308, "limit")]
-)
+@pytest.mark.parametrize(("value", "word"), [(np.nan, "NaN"), (-np.inf, "infinity"), (1.7e308, "limit")])
 def test_a_bad_value_is_located(n, value, word):
     X, model = U(n), fit(B)
     X[n - 3, 1] = value
@@ -239,11 +228,7 @@ def test_reordered_columns_are_refused(library):
 
 @pytest.mark.parametrize(
     ("X", "message"),
-    [
-        (B[:3], "fewer clusters"),
-        (B[:0], "minimum of 1 is required"),
-        (B[:, 0], "Reshape your data"),
-    ],
+    [(B[:3], "fewer clusters"), (B[:0], "minimum of 1 is required"), (B[:, 0], "Reshape your data")],
 )
 def test_unusable_shapes(X, message):
     with pytest.raises(ValueError, match=message):

@@ -21,7 +21,7 @@ from sklearn.utils.estimator_checks import check_estimator
 import centroidal
 from centroidal.threads import count_threads
 
-CLASSES = ["KMeans"]
+CLASSES = ["KMeans", "SoftKMeans", "KMedoids"]
 every_class = pytest.mark.parametrize("name", CLASSES)
 
 
@@ -37,25 +37,19 @@ def centers_of(name, n_jobs=None):
 @pytest.mark.filterwarnings("ignore")
 def test_scikit_learn_checks(name):
     reason = "a seeded start draws other rows when they are repeated"
-    excused = {
-        f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")
-    }
+    excused = {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")}
     check_estimator(make(name), expected_failed_checks=excused, on_skip=None)
 
 
 @every_class
 def test_pipeline_grid_search_and_pickling(name, tmp_path):
     pipeline = make_pipeline(StandardScaler(), make(name))
-    best = (
-        GridSearchCV(pipeline, {f"{name.lower()}__n_clusters": [2, 3]}, cv=3).fit(B).best_estimator_
-    )
+    best = GridSearchCV(pipeline, {f"{name.lower()}__n_clusters": [2, 3]}, cv=3).fit(B).best_estimator_
     assert ari(y, best.predict(B)) == 1
     joblib.dump(best, tmp_path / "model")
     for copy in pickle.loads(pickle.dumps(best)), joblib.load(tmp_path / "model", mmap_mode="r"):
         np.testing.assert_array_equal(copy.predict(B), best.predict(B))
-    assert list(best.set_output(transform="pandas").transform(B)) == [
-        f"{name.lower()}{j}" for j in range(3)
-    ]
+    assert list(best.set_output(transform="pandas").transform(B)) == [f"{name.lower()}{j}" for j in range(3)]
 
 
 @every_class
@@ -67,28 +61,19 @@ def test_results_agree_with_each_other(name, dtype):
     assert model.cluster_centers_.dtype == distances.dtype == dtype
     np.testing.assert_array_equal(labels, reference.labels(X, model.cluster_centers_))
     np.testing.assert_array_equal(labels, model.predict(X))
-    np.testing.assert_array_equal(
-        model.cluster_sizes_, np.sort(np.bincount(labels, minlength=11))[::-1]
-    )
+    np.testing.assert_array_equal(model.cluster_sizes_, np.sort(np.bincount(labels, minlength=11))[::-1])
     own = np.linalg.norm(X - model.cluster_centers_[labels].astype(float), axis=1)
-    assert model.inertia_ == pytest.approx(
-        (own ** (1 if name == "KMedoids" else 2)).sum(), rel=1e-10
-    )
+    assert model.inertia_ == pytest.approx((own ** (1 if name == "KMedoids" else 2)).sum(), rel=1e-10)
     assert model.score(X) == pytest.approx(-model.inertia_, rel=1e-10)
     np.testing.assert_allclose(distances.min(axis=1), own, rtol=1e-6)
-    assert model.exemplars_.tolist() == [
-        np.where(labels == j, own, np.inf).argmin() for j in range(11)
-    ]
+    assert model.exemplars_.tolist() == [np.where(labels == j, own, np.inf).argmin() for j in range(11)]
 
 
 @every_class
 def test_a_seed_repeats_in_any_process_and_on_any_threads(name):
     here = centers_of(name, 1)
     assert centers_of(name, 2) == centers_of(name, 5) == here
-    assert (
-        run_python(f"import test_contract; print(test_contract.centers_of({name!r}))").strip()
-        == here
-    )
+    assert run_python(f"import test_contract; print(test_contract.centers_of({name!r}))").strip() == here
 
 
 @every_class
@@ -136,9 +121,7 @@ def test_no_side_effects(name):
     with pytest.raises(ValueError, match="NaN"):
         model.fit(np.full((9, 5), np.nan))
     assert pickle.dumps(model) == fitted
-    assert (
-        pickle.dumps((X, weights, np.random.get_state(), random.getstate(), np.geterr())) == before
-    )
+    assert pickle.dumps((X, weights, np.random.get_state(), random.getstate(), np.geterr())) == before
 
 
 @every_class
@@ -167,9 +150,9 @@ def test_threads_fork_and_joblib(name):
         assert set(pool.map(centers_of, [name] * 3)) == {here}
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.apply_async(centers_of, (name, 2)).get(120) == here
-    assert set(
-        joblib.Parallel(2, backend="multiprocessing")([joblib.delayed(centers_of)(name)] * 2)
-    ) == {here}
+    assert set(joblib.Parallel(2, backend="multiprocessing")([joblib.delayed(centers_of)(name)] * 2)) == {
+        here
+    }
 
 
 def test_thread_limits(monkeypatch):

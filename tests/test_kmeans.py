@@ -21,26 +21,18 @@ def test_four_points_by_hand():
     assert model.transform([[3]]).tolist() == [[8, 2.5]]
 
 
-@pytest.mark.parametrize(
-    ("n", "d", "k"), [(101, 3, 4), (20_003, 2, 37), (9001, 13, 21), (3001, 67, 130)]
-)
+@pytest.mark.parametrize(("n", "d", "k"), [(101, 3, 4), (20_003, 2, 37), (9001, 13, 21), (3001, 67, 130)])
 def test_iterations_match_the_plain_version(n, d, k):
     X, weights = blobs(n, d, k // 2, 1.0)[0], np.random.default_rng(0).uniform(0.1, 3, n)
     model = KMeans(k, init=X[:k], max_iter=6, tol=0).fit(X, sample_weight=weights)
-    np.testing.assert_allclose(
-        model.cluster_centers_, reference.lloyd(X, X[:k], 6, weights), atol=1e-12
-    )
+    np.testing.assert_allclose(model.cluster_centers_, reference.lloyd(X, X[:k], 6, weights), atol=1e-12)
     np.testing.assert_array_equal(model.labels_, reference.labels(X, model.cluster_centers_))
-    assert model.inertia_ == pytest.approx(
-        reference.inertia(X, model.cluster_centers_, weights), rel=1e-12
-    )
+    assert model.inertia_ == pytest.approx(reference.inertia(X, model.cluster_centers_, weights), rel=1e-12)
 
 
 def test_the_same_work_as_scikit_learn():
     X = U(2000)
-    ours, theirs = (
-        kind(12, init=X[:12], n_init=1, tol=0).fit(X) for kind in (KMeans, cluster.KMeans)
-    )
+    ours, theirs = (kind(12, init=X[:12], n_init=1, tol=0).fit(X) for kind in (KMeans, cluster.KMeans))
     np.testing.assert_array_equal(ours.labels_, theirs.labels_)
     np.testing.assert_allclose(ours.transform(X), theirs.transform(X), atol=1e-9)
     assert ours.n_iter_ == theirs.n_iter_

@@ -19,9 +19,7 @@ PATHS = {
     "exact": lambda X, frame, repeated: ExactLabeler(X, SQUARES, 1),
     "products": lambda X, frame, repeated: FloatLabeler(X, SQUARES, 1, frame, PRODUCTS, repeated),
     "differences": lambda X, frame, repeated: FloatLabeler(X, SQUARES, 1, frame, SQUARES, repeated),
-    "manhattan": lambda X, frame, repeated: FloatLabeler(
-        X, ABSOLUTES, 1, frame, ABSOLUTES, repeated
-    ),
+    "manhattan": lambda X, frame, repeated: FloatLabeler(X, ABSOLUTES, 1, frame, ABSOLUTES, repeated),
     "balls": lambda X, frame, repeated: BallLabeler(X, SQUARES, 1, frame_of(X)),
     "manhattan balls": lambda X, frame, repeated: BallLabeler(X, ABSOLUTES, 1, frame_of(X)),
     "int16": lambda X, frame, repeated: CodedLabeler(X, 1, frame, np.int16, repeated),
@@ -41,11 +39,7 @@ def hard_inputs(draw):
     n, k = draw(st.integers(1, 260)), draw(st.sampled_from([1, 2, 3, 4, 5, 9, 16, 17, 40, 150]))
     d = draw(st.sampled_from([1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 33, 70]))
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
-    kind = draw(
-        st.sampled_from(
-            ["normal", "lattice", "ties", "tails", "column", "row", "scales", "islands"]
-        )
-    )
+    kind = draw(st.sampled_from(["normal", "lattice", "ties", "tails", "column", "row", "scales", "islands"]))
     points = rng.normal(size=(n + k, d))
     if kind == "lattice":
         points = np.round(points)

@@ -83,9 +83,7 @@ def test_the_byte_product_compiles_to_one_instruction(name, features, register):
 def test_it_runs_where_nothing_can_be_cached(tmp_path):
     """A file in place of each folder stops even root from writing there."""
     copy = tmp_path / "centroidal"
-    shutil.copytree(
-        Path(centroidal.__file__).parent, copy, ignore=shutil.ignore_patterns("__pycache__")
-    )
+    shutil.copytree(Path(centroidal.__file__).parent, copy, ignore=shutil.ignore_patterns("__pycache__"))
     for folder in [copy, *filter(Path.is_dir, copy.rglob("*"))]:
         (folder / "__pycache__").touch()
     blocked = str(copy / "__pycache__")
@@ -99,28 +97,19 @@ def test_it_runs_where_nothing_can_be_cached(tmp_path):
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_it_installs_outside_the_checkout(source, tmp_path):
     def pip(*args):
-        subprocess.run(
-            [sys.executable, "-m", "pip", *map(str, args), "-q", "--no-deps"], check=True
-        )
+        subprocess.run([sys.executable, "-m", "pip", *map(str, args), "-q", "--no-deps"], check=True)
 
     if source == "wheel":
         pip("wheel", ROOT, "-w", tmp_path)
     elif not (ROOT / ".git").exists():
         pytest.skip("not a git checkout")
-    pip(
-        "install",
-        "--target",
-        tmp_path / "site",
-        next(tmp_path.glob("*.whl"), f"git+{ROOT.as_uri()}"),
-    )
+    pip("install", "--target", tmp_path / "site", next(tmp_path.glob("*.whl"), f"git+{ROOT.as_uri()}"))
     assert (tmp_path / "site/centroidal/py.typed").exists()
     assert run_python(FIT, PYTHONPATH=str(tmp_path / "site")).startswith(f"[1] {tmp_path}")
 
 
 def test_importing_the_package_loads_no_heavy_library():
     assert (
-        run_python(
-            "import sys, centroidal; print({'numba', 'sklearn', 'torch'} & set(sys.modules))"
-        )
+        run_python("import sys, centroidal; print({'numba', 'sklearn', 'torch'} & set(sys.modules))")
         == "set()\n"
     )

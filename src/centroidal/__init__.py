@@ -5,13 +5,19 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .estimators.kmeans import KMeans
+    from .estimators.kmedoids import KMedoids
+    from .estimators.recipe import k_means
+    from .estimators.soft import SoftKMeans
 
 __version__ = "0.1.0"
-__all__ = ["KMeans"]
+__all__ = ["KMeans", "KMedoids", "SoftKMeans", "k_means"]
 
 # Names load on first use: scikit-learn and Numba take a second to import.
 _HOMES = {
     "KMeans": "estimators.kmeans",
+    "SoftKMeans": "estimators.soft",
+    "KMedoids": "estimators.kmedoids",
+    "k_means": "estimators.recipe",
 }
 
 

@@ -10,3 +10,15 @@ Array: TypeAlias = np.ndarray[Any, Any]
 def float_type(X: Any) -> type:
     """The type of results for rows `X`: float32 stays float32, and all else gives float64."""
     return np.float32 if getattr(X, "dtype", None) == np.float32 else np.float64
+
+
+def plain(X: Array) -> Array:
+    """The view that kernels take: always read-only, so that each compiles once for a type."""
+    view = X.view(np.uint16) if X.dtype == np.float16 else X.view()
+    view.flags.writeable = False
+    return view
+
+
+def is_sparse(X: Any) -> bool:
+    """Whether `X` is a SciPy sparse matrix, without the cost of importing SciPy."""
+    return hasattr(X, "tocsr")

@@ -21,13 +21,9 @@ def _bar() -> Iterator[Progress]:
         progress.TimeElapsedColumn(),
     )
     screen = console.Console(stderr=True)
-    with progress.Progress(
-        *columns, console=screen, redirect_stdout=False, redirect_stderr=False
-    ) as bar:
+    with progress.Progress(*columns, console=screen, redirect_stdout=False, redirect_stderr=False) as bar:
         task = bar.add_task("Starting", total=None)
-        yield lambda stage, done, total: bar.update(
-            task, description=stage, completed=done, total=total
-        )
+        yield lambda stage, done, total: bar.update(task, description=stage, completed=done, total=total)
 
 
 def progress_bar(verbose: int) -> contextlib.AbstractContextManager[Progress]:

@@ -56,9 +56,7 @@ def spread(
     if cycles < 2 * _LEAST_TASK:
         return [job(0, count)]
     threads = count_threads(n_jobs)
-    rounds = (
-        min(_TASKS_A_THREAD, 1 + int(cycles / (10 * _LEAST_TASK * threads))) if threads > 1 else 1
-    )
+    rounds = min(_TASKS_A_THREAD, 1 + int(cycles / (10 * _LEAST_TASK * threads))) if threads > 1 else 1
     tasks = max(min(threads * rounds, int(cycles / _LEAST_TASK)), int(cycles / _LONGEST_TASK))
     size = max(1, -(-count // (tasks * step))) * step
     waiting = deque(range(0, count, size))

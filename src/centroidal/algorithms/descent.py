@@ -36,17 +36,10 @@ def descend(block: Block, centers: Array, passes: int) -> Valley:
         return _transfer(block, centers, passes)
     run = lloyd(MemoryRows(block), centers, Limits(passes, 1e-3))
     costs = block.costs(run.centers)
-    spares = np.maximum(
-        block.costs_under(block.nearest(run.centers)[:, 1].copy(), run.centers), costs
-    )
+    spares = np.maximum(block.costs_under(block.nearest(run.centers)[:, 1].copy(), run.centers), costs)
     work = (run.n_iter + 1) * (_CALL + block.sweep_work(len(centers)))
     return Valley(
-        run.centers,
-        block.labels(run.centers).copy(),
-        costs,
-        spares,
-        (costs * block.weights).sum(),
-        work,
+        run.centers, block.labels(run.centers).copy(), costs, spares, (costs * block.weights).sum(), work
     )
 
 
@@ -66,13 +59,7 @@ def _transfer(block: DenseBlock, centers: Array, passes: int) -> Valley:
         np.empty(n),
     )
     cost, visits = transfer_rows(
-        block.view,
-        block.weights,
-        block.rough_shift,
-        frame.scale,
-        np.zeros(width, dtype),
-        passes,
-        state,
+        block.view, block.weights, block.rough_shift, frame.scale, np.zeros(width, dtype), passes, state
     )
     centers = np.divide(state.means[:, :d], frame.scale, dtype=np.float64) + frame.shift
     work = _CALL + block.sweep_work(k) + (n + visits) * near.shape[1] * (12 + d / 6)

@@ -1,11 +1,13 @@
-"""Lloyd's iteration, and the last touches that make its result keep the promises."""
+"""Lloyd's iteration."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
 from ..rows import steps
+from ..rows.block import Sweep
 from ..rows.rows import Rows
 from .stopping import Limits, Yardstick
 
@@ -16,27 +18,30 @@ class Run(NamedTuple):
     converged: bool
 
 
-class Clustering(NamedTuple):
-    published: Array  # the centers as the user gets them
-    centers: Array  # exactly those, in the metric's coordinates
-    tally: steps.Tally
-
-
-def lloyd(rows: Rows, centers: Array, limits: Limits) -> Run:
+def lloyd(
+    rows: Rows, centers: Array, limits: Limits, soft_sweep: Callable[[Array], Sweep] | None = None
+) -> Run:
     """Assign rows and move centers, until the cost stops falling."""
-    yardstick = Yardstick(rows, limits.tol)
+    metric, wanders = rows.metric, not rows.metric.descends and not soft_sweep
+    yardstick = Yardstick(rows, limits.tol, by_movement=bool(wanders or soft_sweep))
+    best, lowest, converged = centers, np.inf, False
     for n_iter in range(1, limits.max_iter + 1):
-        sweep = rows.reduce(steps.sweep, centers)
-        moved = rounded(rows, rows.metric.center(sweep.centers, centers))
+        sweep = soft_sweep(centers) if soft_sweep else rows.reduce(steps.sweep, centers)
+        if wanders and sweep.cost < lowest:
+            best, lowest = centers, sweep.cost
+        moved = metric.center(sweep.centers, centers)
+        moved = moved if soft_sweep else rounded(rows, moved)
         repaired = not sweep.weights.all() and refill(rows, centers, moved, sweep.weights == 0)
-        shifts = rows.metric.between(moved, centers, rows.frame.scale)
+        shifts = metric.between(moved, centers, rows.frame.scale)
         limits.progress("Sweeping", n_iter, limits.max_iter)
-        if not shifts.any() and np.array_equal(moved, centers):
-            return Run(centers, n_iter, True)
-        if not repaired and yardstick.is_settled(shifts, sweep, moved):
-            return Run(moved, n_iter, True)
+        if converged := bool((wanders or not shifts.any()) and np.array_equal(moved, centers)):
+            break
         centers = moved
-    return Run(centers, limits.max_iter, False)
+        if converged := not repaired and yardstick.is_settled(shifts, sweep, centers):
+            break
+    if wanders and lowest < rows.reduce(steps.tally, centers).costs.sum() * (1 - 1e-12):
+        centers = best  # the mean need not lower a user's distance, so keep the best state seen
+    return Run(centers, n_iter, converged)
 
 
 def rounded(rows: Rows, centers: Array) -> Array:
@@ -56,37 +61,3 @@ def refill(rows: Rows, centers: Array, moved: Array, empty: Array) -> bool:
     points = rows.reduce(steps.farthest, centers, moved, len(holes)).points
     moved[holes[: len(points)]] = points
     return len(points) > 0
-
-
-def finish(rows: Rows, centers: Array, dtype: type, by_size: bool) -> Clustering:
-    """Tally the rows at the centers as returned, with none empty and the largest first."""
-    metric, k = rows.metric, len(centers)
-
-    def settle(centers: Array) -> Clustering:
-        published = metric.restore(centers).astype(dtype)
-        embedded = np.asarray(metric.embed(published), np.float64)
-        centers = centers if np.array_equal(embedded, centers) else embedded
-        return Clustering(published, centers, rows.reduce(steps.tally, centers))
-
-    result = settle(centers)
-    # A repair puts a center on a row for good, so k of them are enough.
-    for _ in range(k):
-        if result.tally.weights.all():
-            break
-        moved = result.centers.copy()
-        found = refill(rows, result.centers, moved, result.tally.weights == 0)
-        result = settle(moved)
-        if not found:
-            break
-    # A tie goes to the lower number, so renumbering can only make a larger cluster larger.
-    while by_size and (result.tally.weights[1:] > result.tally.weights[:-1]).any():
-        order = np.argsort(-result.tally.weights, kind="stable")
-        centers = result.centers[order]
-        rows.renumber(order, centers)
-        before, result = (
-            result.tally,
-            Clustering(result.published[order], centers, rows.reduce(steps.tally, centers)),
-        )
-        if np.count_nonzero(result.tally.weights) < np.count_nonzero(before.weights):
-            return finish(rows, centers, dtype, by_size)
-    return result

@@ -43,9 +43,7 @@ def _least_useful(block: Block, centers: Array, losses: Array, count: int) -> Ar
     return np.array(chosen)
 
 
-def _split(
-    block: Block, valley: Valley, centers: Array, gone: Array, rng: np.random.Generator
-) -> None:
+def _split(block: Block, valley: Valley, centers: Array, gone: Array, rng: np.random.Generator) -> None:
     """Use the centers that are `gone` to halve the costliest clusters along their main axes.
 
     In many columns this beats a new center on a row, which is far from all other rows.
@@ -88,9 +86,7 @@ def relocate(
         elif splitting:
             _split(block, best, centers, gone, rng)
         else:
-            centers[gone] = add_centers(
-                block, best.costs.copy(), len(gone), _CANDIDATES + 12 // count, rng
-            )
+            centers[gone] = add_centers(block, best.costs.copy(), len(gone), _CANDIDATES + 12 // count, rng)
         trial = descend(block, centers, _PASSES)
         spent += trial.work
         # A row had only a few centers to choose from, so a second descent can go lower.

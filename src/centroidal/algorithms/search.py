@@ -56,9 +56,7 @@ def search(rows: Rows, plan: Plan, limits: Limits) -> Run:
 def _search_once(rows: Rows, plan: Plan, limits: Limits) -> Run:
     effort, block = EFFORTS[plan.effort], rows.block
     limits.progress("Sampling", 0, 1)
-    size = int(
-        max(effort.least_sample, plan.k * effort.rows_a_center * np.clip(32 / rows.d, 0.45, 2))
-    )
+    size = int(max(effort.least_sample, plan.k * effort.rows_a_center * np.clip(32 / rows.d, 0.45, 2)))
     sample = summarize(rows, plan.k, size, plan.rng)
     centers = explore(sample, rows.n, plan, limits)
     if block is not None and can_transfer(block) and rows.n < plan.k * (rows.d + 16):

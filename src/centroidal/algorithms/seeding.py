@@ -19,20 +19,14 @@ def costly_points(block: Block, costs: Array, count: int, rng: np.random.Generat
     return block.points(rows)
 
 
-def add_centers(
-    block: Block, costs: Array, count: int, trials: int, rng: np.random.Generator
-) -> Array:
+def add_centers(block: Block, costs: Array, count: int, trials: int, rng: np.random.Generator) -> Array:
     """Draw `trials` candidates a center by cost, and keep the best. Lowers `costs` in place."""
     points, picks = costly_points(block, costs, count * trials, rng), np.empty(count, np.intp)
-    pick_greedily(
-        block.rough_costs(points), block.rough_weights(), costs, np.empty(len(points)), picks
-    )
+    pick_greedily(block.rough_costs(points), block.rough_weights(), costs, np.empty(len(points)), picks)
     return points[picks]
 
 
-def greedy_centers(
-    block: Block, k: int, rng: np.random.Generator, trials: int | None = None
-) -> Array:
+def greedy_centers(block: Block, k: int, rng: np.random.Generator, trials: int | None = None) -> Array:
     """Greedy k-means++. Away from its start and end it adds several centers a round.
 
     One wide table then replaces many thin ones, and the candidates are pooled.
@@ -41,7 +35,7 @@ def greedy_centers(
     centers = [random_centers(block, 1, rng)]
     costs, placed = block.rough_costs(centers[0])[0], 1
     while placed < k:
-        count = max(1, min(placed // 3, (k - placed) // 3, _TABLE // (trials * block.n)))
+        count = max(1, min(placed // 3, (k - placed) // 3, _TABLE // (trials * max(block.n, block.d))))
         centers.append(add_centers(block, costs, count, trials, rng))
         placed += count
     return np.concatenate(centers)

@@ -1,5 +1,6 @@
 """When an iteration has settled, in terms that no unit and no far row can sway."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +14,7 @@ from .sampling import draw_rows
 
 _PROBES = 256  # rows that a typical cost is read from
 _KEPT = 243  # of them: the costliest twentieth is left out
-# Multiples of the golden ratio spread evenly and fall in step with no period in the data.
-_PLACES = np.sort(np.arange(0.5, _PROBES) * 0.6180339887498949 % 1)
+_JITTER = 1e-13  # soft sums may never repeat to the bit, so a movement this small is none
 
 
 class Limits(NamedTuple):
@@ -23,28 +23,32 @@ class Limits(NamedTuple):
     progress: Progress = silent
 
 
+@functools.cache
+def _places(count: int) -> Array:
+    """Multiples of the golden ratio spread evenly, and fall in step with no period in the data."""
+    return np.sort(np.arange(0.5, count) * 0.6180339887498949 % 1)
+
+
+def probe_rows(rows: Rows, count: int) -> Block:
+    """A fixed, unweighted sample, in which rows count by weight as if they were repeated."""
+    return rows.take(draw_rows(rows, steps.Mass(), _places(count)).rows, UNWEIGHTED)
+
+
 class Yardstick:
-    """Compares a step with the cost of a typical row. Rows count by weight, as if repeated."""
+    """Judges a step by the fall in cost or, where that need not fall, by the centers' movement."""
 
-    def __init__(self, rows: Rows, tol: float) -> None:
-        self._rows, self._tol = rows, tol
+    def __init__(self, rows: Rows, tol: float, by_movement: bool) -> None:
+        self._rows, self._typical = rows, np.inf
         self._probe: Block | None = None
-        self._typical = np.inf
-
-    def is_below(self, amount: float, centers: Array) -> bool:
-        """Whether `amount` is at most `tol` of a typical row's cost at these centers."""
-        if not self._tol or amount > self._tol * self._typical:
-            return False
-        if self._probe is None:
-            self._probe = self._rows.take(
-                draw_rows(self._rows, steps.Mass(), _PLACES).rows, UNWEIGHTED
-            )
-        self._typical = np.sort(self._probe.costs(centers, False))[:_KEPT].sum() / _PROBES
-        return bool(amount <= self._tol * self._typical)
+        self._tol = max(tol, _JITTER) ** (rows.metric.power or 2) if by_movement else tol
 
     def is_settled(self, shifts: Array, sweep: Sweep, centers: Array) -> bool:
-        """Whether the cost has stopped falling: moving a mean lowers it by weight times shift."""
+        """Moving a mean lowers the cost by its weight times its squared shift, so one test serves."""
         if not self._tol:
             return False
         fall = float((sweep.weights * shifts).sum())
-        return fall <= self._tol * sweep.cost and self.is_below(fall / sweep.weights.sum(), centers)
+        if fall > self._tol * sweep.cost or (fall := fall / sweep.weights.sum()) > self._tol * self._typical:
+            return False
+        self._probe = self._probe or probe_rows(self._rows, _PROBES)
+        self._typical = np.sort(self._probe.costs(centers, False))[:_KEPT].sum() / _PROBES
+        return bool(fall <= self._tol * self._typical)

@@ -4,17 +4,14 @@ import warnings
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import (
-    BaseEstimator,
-    ClassNamePrefixFeaturesOutMixin,
-    ClusterMixin,
-    TransformerMixin,
-)
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..algorithms.lloyd import Clustering, Run
-from ..arrays import Array
+from ..algorithms.finishing import Clustering
+from ..algorithms.lloyd import Run
+from ..algorithms.search import Plan
+from ..arrays import Array, is_sparse
 from ..metrics.metric import Metric
 from ..rows import steps
 from ..rows.block import UNWEIGHTED
@@ -22,11 +19,18 @@ from ..rows.frame import frame_of
 from ..rows.opening import label_once, open_block
 from ..rows.rows import Rows
 from .dataset import Dataset
-from .options import check_options
+from .inputs import read_centers
+from .options import check_options, generator
 
 
 class BatchModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
     n_clusters: int
+    metric: Any
+    metric_params: dict[str, Any] | None
+    effort: str
+    init: Any
+    n_init: int | str
+    random_state: Any
     n_jobs: int | None
     cluster_centers_: Any
     labels_: Any
@@ -53,29 +57,71 @@ class BatchModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
     def predict(self, X: Any) -> Any:
         """The number of each row's nearest center, the lowest on a tie."""
         with self._read_new(X) as data:
-            return label_once(
-                self._metric.embed(data.X), self._embedded_centers(), self._metric, self.n_jobs
-            )
+            metric, centers = self._aim(data)
+            return label_once(metric.embed(data.X, self.n_jobs), centers, metric, self.n_jobs)
 
     def transform(self, X: Any) -> Any:
         """The (rows, clusters) distances to the centers."""
         with self._read_new(X) as data:
-            block = open_block(self._metric.embed(data.X), UNWEIGHTED, self._metric, self.n_jobs)
-            return block.distances(self._embedded_centers()).astype(data.dtype, copy=False)
+            metric, centers = self._aim(data)
+            block = open_block(metric.embed(data.X, self.n_jobs), UNWEIGHTED, metric, self.n_jobs)
+            distances = block.distances(centers).astype(data.dtype, copy=False)
+            if (blank := metric.blank_rows(block.X)) is not None:
+                distances[blank] = 1
+            return distances
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Minus the cost of the rows at their nearest centers."""
+        """Minus what `inertia_` would be for these rows."""
         with self._read_new(X, sample_weight) as data:
-            rows, centers = data.open(self._metric), self._embedded_centers()
+            metric, centers = self._aim(data)
+            rows = data.open(metric)
             rows.widen(frame_of(centers))
-            return -data.inertia(rows, rows.reduce(steps.tally, centers).costs.sum())
+            return -self._inertia(data, rows, centers, rows.reduce(steps.tally, centers))
 
-    def _embedded_centers(self) -> Array:
-        return np.ascontiguousarray(self._metric.embed(self.cluster_centers_), np.float64)
+    def _aim(self, data: Dataset) -> tuple[Metric, Array]:
+        """The metric for new rows, and the centers in its coordinates."""
+        centers = self.cluster_centers_
+        if centers.shape[1:] != (data.d,) or not len(centers):  # the user may have replaced them
+            raise ValueError(
+                f"cluster_centers_ has shape {centers.shape}, but the rows have {data.d} columns."
+            )
+        return self._metric.for_job(data.n * len(centers)), self._metric.embed_centers(centers)
+
+    def _inertia(self, data: Dataset, rows: Rows, centers: Array, tally: steps.Tally) -> float:
+        return data.inertia(rows, tally.costs.sum())
+
+    def _open(self, data: Dataset, needs_center: bool = True) -> Rows:
+        metric = data.learn_metric(self.metric, self.metric_params, needs_center)
+        return data.open(metric.for_job(20 * data.n * self.n_clusters))
+
+    def _read_init(self, centers: Any, data: Dataset, rows: Rows) -> Array:
+        return rows.metric.embed_centers(read_centers(centers, "init", (self.n_clusters, data.d)))
+
+    def _array_start(self, data: Dataset, rows: Rows) -> Array | None:
+        is_array = not isinstance(self.init, str) and not callable(self.init)
+        return self._read_init(self.init, data, rows) if is_array else None
+
+    def _plan(self, data: Dataset, rows: Rows) -> Plan:
+        rng, start = generator(self.random_state), self.init
+
+        def call_init() -> Array:
+            X = data.X.copy() if is_sparse(data.X) else np.broadcast_to(data.X, data.X.shape)  # read-only
+            state = np.random.RandomState(rng.integers(2**32))
+            return self._read_init(start(X, self.n_clusters, random_state=state), data, rows)
+
+        restarts = 1 if isinstance(self.n_init, str) else self.n_init
+        return Plan(self.n_clusters, self.effort, call_init if callable(start) else start, restarts, rng)
+
+    def _read(self, X: Any, sample_weight: Any) -> Dataset:
+        if is_sparse(X) and not self.__sklearn_tags__().input_tags.sparse:
+            raise ValueError(
+                'Sparse rows work with KMeans, and metric "euclidean" or "cosine". Otherwise pass X.toarray().'
+            )
+        return Dataset(X, sample_weight, self.n_jobs)
 
     def _read_training(self, X: Any, sample_weight: Any) -> Dataset:
         check_options(vars(self))
-        data = Dataset(X, sample_weight, self.n_jobs)
+        data = self._read(X, sample_weight)
         self._check_count(data.n)
         return data
 
@@ -89,38 +135,33 @@ class BatchModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
         state = vars(self)
         if "_metric" not in state:
             check_is_fitted(self, "_metric")
-        named = "feature_names_in_" in state or hasattr(X, "columns")
-        if named and hasattr(X, "columns"):  # a wrong column is reported before its values are
+        if hasattr(X, "columns"):  # a wrong column is reported before its values are
             validate_data(self, X, skip_check_array=True, reset=False)
-        data = Dataset(X, sample_weight, self.n_jobs)
-        if not hasattr(X, "columns") and (named or data.d != self.n_features_in_):
+        data = self._read(X, sample_weight)
+        if not hasattr(X, "columns") and ("feature_names_in_" in state or data.d != self.n_features_in_):
             validate_data(self, data.X, skip_check_array=True, reset=False)
         return data
 
     def _describe(self, data: Dataset, rows: Rows, run: Run, result: Clustering) -> dict[str, Any]:
         """The fitted attributes that every class has."""
-        labels = data.labels(rows, result.centers)
+        self._warn_if_short(np.count_nonzero(result.tally.weights))
         return {
             "cluster_centers_": result.published,
-            "labels_": labels,
-            "inertia_": data.inertia(rows, result.tally.costs.sum()),
+            "labels_": data.labels(rows, result.centers),
+            "inertia_": self._inertia(data, rows, result.centers, result.tally),
             "n_iter_": run.n_iter,
             "converged_": run.converged,
-            "cluster_sizes_": data.sizes(rows, result.tally.weights, labels),
-            "exemplars_": data.row_numbers(result.tally.exemplars),
+            "cluster_sizes_": data.sizes(result.tally.weights),
+            "exemplars_": result.tally.exemplars,
             "n_features_in_": data.d,
             "feature_names_in_": data.names,
-            "_metric": rows.metric,
+            "_metric": rows.metric.for_job(0),
         }
 
     def _warn_if_short(self, occupied: int) -> None:
         if occupied < self.n_clusters:
-            message = (
-                f"There are only {occupied} distinct rows, fewer than n_clusters={self.n_clusters}."
-            )
-            warnings.warn(
-                f"{message} The other clusters are empty.", ConvergenceWarning, stacklevel=3
-            )
+            message = f"There are only {occupied} distinct rows, fewer than n_clusters={self.n_clusters}."
+            warnings.warn(f"{message} The other clusters are empty.", ConvergenceWarning, stacklevel=4)
 
     def _commit(self, fitted: dict[str, Any]) -> Self:
         """Replace the whole result at once, after everything that could raise."""

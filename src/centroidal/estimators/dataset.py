@@ -8,6 +8,7 @@ import numpy as np
 
 from ..arrays import Array, float_type
 from ..metrics.metric import Metric
+from ..metrics.table import make_metric
 from ..rows.block import UNWEIGHTED
 from ..rows.frame import BadValueError, check_values
 from ..rows.opening import label_once, open_block
@@ -29,14 +30,12 @@ class Dataset:
             weights = read_weights(sample_weight, self.n)
             self.weight_unit = 2.0 ** (math.frexp(weights.max())[1] - 1)
             self.weights = weights / self.weight_unit
-        self._kept: Array | None = None
+        self._blank: Array | None = None
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self, kind: type | None, error: BaseException | None, _: TracebackType | None
-    ) -> None:
+    def __exit__(self, kind: type | None, error: BaseException | None, _: TracebackType | None) -> None:
         if isinstance(error, BadValueError):
             try:
                 check_values(self.X)
@@ -44,48 +43,49 @@ class Dataset:
                 error.value, error.row, error.column = found.args
                 error.column = error.column if self.names is None else self.names[found.column]
 
+    def learn_metric(self, metric: Any, params: dict[str, Any] | None, needs_center: bool = True) -> Metric:
+        if isinstance(metric, str) and metric in ("mahalanobis", "seuclidean"):
+            check_values(self.X)  # these learn from the values before any block has checked them
+        return make_metric(metric, params, self.X, self.weights * self.weight_unit, needs_center)
+
     def open(self, metric: Metric) -> Rows:
         """The rows that count. One of weight zero is left out, so it can change nothing."""
-        X, weights = metric.embed(self.X), self.weights
-        if (blank := metric.blank_rows(X)) is not None:
-            weights = np.where(blank, 0, weights)
-        if not weights.all():
-            self._kept = np.flatnonzero(weights)
-            if not len(self._kept):
-                raise ValueError(
-                    f"Every row is all zeros, so none has a direction for the {metric.name} metric."
-                )
-            self._embedded, X, weights = X, X[self._kept], weights[self._kept]
-        return MemoryRows(open_block(X, weights, metric, self.n_jobs))
+        X = self._embedded = metric.embed(self.X, self.n_jobs)
+        self._blank = metric.blank_rows(X)
+        weights = self.weights if self._blank is None else np.where(self._blank, 0, self.weights)
+        if weights is UNWEIGHTED or weights.all():
+            return MemoryRows(open_block(X, weights, metric, self.n_jobs))
+        kept = np.flatnonzero(weights)
+        if not len(kept):
+            raise ValueError(f"Every row is all zeros, so none has a direction for the {metric.name} metric.")
+        block = open_block(X[kept], weights[kept], metric, self.n_jobs)
+        block.numbers = kept
+        return MemoryRows(block)
+
+    def fetch(self, numbers: Array) -> Array:
+        """Some rows, as the user gets centers."""
+        return np.asarray(self.X[numbers], self.dtype)
 
     def labels(self, rows: Rows, centers: Array) -> Any:
         """The label of every row, with those that `open` left out."""
-        if self._kept is not None:
+        if rows.n < self.n:
             return label_once(self._embedded, centers, rows.metric, self.n_jobs)
         return rows.labels(centers)
 
-    def row_numbers(self, numbers: Array) -> Array:
-        return numbers if self._kept is None else np.where(numbers < 0, -1, self._kept[numbers])
-
-    def sizes(self, rows: Rows, weights: Array, labels: Any) -> Array:
+    def sizes(self, weights: Array) -> Array:
         """The rows in each cluster, or their total weight where weights were given."""
-        if self._kept is not None and rows.metric.blank_rows(self._embedded) is not None:
-            weights = np.bincount(labels, np.broadcast_to(self.weights, self.n), len(weights))
-        return weights * self.weight_unit if self.is_weighted else weights.astype(np.intp)
+        sizes = weights * self.weight_unit
+        sizes[0] += self.blank_weight()
+        return sizes if self.is_weighted else sizes.astype(np.intp)
+
+    def blank_weight(self) -> float:
+        """The weight of the rows that lie at distance 1 from every center, and so in cluster 0."""
+        return 0.0 if self._blank is None else float((self._blank * self.weights).sum()) * self.weight_unit
 
     def inertia(self, rows: Rows, cost: float) -> float:
         """A cost in the frame, in the user's units. It alone may overflow or underflow."""
-        power = (
-            rows.metric.power * (1 - math.frexp(rows.frame.scale)[1])
-            + math.frexp(self.weight_unit)[1]
-            - 1
-        )
+        exponent = round(math.log2(self.weight_unit) - rows.metric.power * math.log2(rows.frame.scale))
         try:
-            cost = rows.metric.inertia(math.ldexp(cost, power))
+            return rows.metric.inertia(math.ldexp(cost, exponent)) + self.blank_weight()
         except OverflowError:
             return math.inf
-        if self._kept is not None and (blank := rows.metric.blank_rows(self._embedded)) is not None:
-            cost += (
-                float((blank * self.weights).sum()) * self.weight_unit
-            )  # each lies at distance 1
-        return cost

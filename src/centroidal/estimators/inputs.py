@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, float_type, is_sparse
 
 _NATIVE = {np.dtype(kind) for kind in (np.float64, np.float32, np.float16, np.uint8, np.int8)}
 
@@ -12,9 +12,7 @@ _NATIVE = {np.dtype(kind) for kind in (np.float64, np.float32, np.float16, np.ui
 def column_names(X: Any) -> Array | None:
     """A frame's column names, if all are strings."""
     names = list(getattr(X, "columns", ()))
-    return (
-        np.array(names, dtype=object) if names and all(isinstance(n, str) for n in names) else None
-    )
+    return np.array(names, dtype=object) if names and all(isinstance(n, str) for n in names) else None
 
 
 def _frame_values(frame: Any) -> Any:
@@ -37,6 +35,8 @@ def _frame_values(frame: Any) -> Any:
 
 def read_rows(X: Any) -> Any:
     """A C-ordered 2-D array of a type that the kernels read, copied only if it must be."""
+    if is_sparse(X):
+        return _read_sparse(X)
     if not (type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf"):
         from sklearn.utils import check_array
 
@@ -49,6 +49,20 @@ def read_rows(X: Any) -> Any:
         return X
     dtype = np.dtype(np.uint8) if X.dtype == bool else X.dtype.newbyteorder("=")
     return _copy_rows(X, dtype if dtype in _NATIVE else np.dtype(np.float64))
+
+
+def _read_sparse(X: Any) -> Any:
+    """Canonical CSR of floats: sorted columns, with no repeat and no stored zero."""
+    from scipy.sparse import csr_array
+    from sklearn.utils import check_array
+
+    X = csr_array(check_array(X, accept_sparse="csr", ensure_all_finite=False, input_name="X"))
+    X.check_format()  # kernels trust the indices
+    if X.dtype != float_type(X) or not X.has_canonical_format or not X.data.all():
+        X = X.astype(float_type(X))
+        X.sum_duplicates()
+        X.eliminate_zeros()
+    return X
 
 
 def _copy_rows(X: Array, dtype: np.dtype) -> Array:
@@ -65,9 +79,7 @@ def read_weights(weights: Any, n: int, name: str = "sample_weight") -> Array:
     if weights.ndim == 0:
         weights = np.full(n, weights)
     if weights.shape != (n,):
-        raise ValueError(
-            f"{name} has shape {weights.shape}, but there are {n} rows. Give one weight a row."
-        )
+        raise ValueError(f"{name} has shape {weights.shape}, but there are {n} rows. Give one weight a row.")
     bad = ~((weights >= 0) & (weights < np.inf))
     if bad.any():
         row = int(bad.argmax())
@@ -82,7 +94,7 @@ def read_centers(centers: Any, name: str, shape: tuple[int, int] | None = None) 
     """A private copy of centers that the user gave."""
     from ..rows.frame import BadValueError, check_values
 
-    centers = read_rows(centers.toarray() if hasattr(centers, "toarray") else centers)
+    centers = read_rows(centers.toarray() if is_sparse(centers) else centers)
     if shape is not None and centers.shape != shape:
         raise ValueError(
             f"The shape of {name} is {centers.shape}, which does not match the number of clusters and of features, {shape}."

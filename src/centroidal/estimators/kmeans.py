@@ -3,60 +3,18 @@
 from collections.abc import Callable
 from typing import Any, Self
 
-import numpy as np
-
-from ..algorithms.lloyd import Run, finish, lloyd
-from ..algorithms.search import Plan, search
+from ..algorithms.finishing import finish_centers
+from ..algorithms.lloyd import lloyd
+from ..algorithms.search import search
 from ..algorithms.stopping import Limits
-from ..arrays import Array
 from ..metrics.table import make_metric
 from ..progress import progress_bar
-from ..rows.block import UNWEIGHTED
-from ..rows.rows import Rows
 from .base import BatchModel
-from .dataset import Dataset
 from .inputs import column_names, read_centers
-from .options import check_options, generator
+from .options import check_options
 
 
-class CenterModel(BatchModel):
-    """A model whose centers are free to lie anywhere, and so can start from an `init`."""
-
-    effort: str
-    init: Any
-    n_init: int | str
-    random_state: Any
-
-    @property
-    def _starts_from_array(self) -> bool:
-        return not isinstance(self.init, str) and not callable(self.init)
-
-    def _read_init(self, centers: Any, data: Dataset, rows: Rows) -> Array:
-        centers = read_centers(centers, "init", (self.n_clusters, data.d))
-        return np.asarray(rows.metric.embed(centers), np.float64)
-
-    def _plan(self, data: Dataset, rows: Rows) -> Plan:
-        rng, start = generator(self.random_state), self.init
-
-        def call_init() -> Array:
-            X = data.X.view() if isinstance(data.X, np.ndarray) else data.X.copy()
-            if isinstance(X, np.ndarray):
-                X.flags.writeable = False
-            state = np.random.RandomState(rng.integers(2**32))
-            return self._read_init(self.init(X, self.n_clusters, random_state=state), data, rows)
-
-        restarts = 1 if isinstance(self.n_init, str) else self.n_init
-        return Plan(
-            self.n_clusters, self.effort, call_init if callable(start) else start, restarts, rng
-        )
-
-    def _fit_hard(self, data: Dataset, rows: Rows, limits: Limits) -> Run:
-        if self._starts_from_array:
-            return lloyd(rows, self._read_init(self.init, data, rows), limits)
-        return search(rows, self._plan(data, rows), limits)
-
-
-class KMeans(CenterModel):
+class KMeans(BatchModel):
     """k-means with exact labels.
 
     Parameters
@@ -147,14 +105,21 @@ class KMeans(CenterModel):
         self.copy_x = copy_x
         self.algorithm = algorithm
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = self.metric in ("euclidean", "cosine")
+        return tags
+
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of `X`. `y` is ignored."""
         with self._read_training(X, sample_weight) as data, progress_bar(self.verbose) as progress:
-            rows = data.open(make_metric(self.metric, self.metric_params, data.X, data.weights))
-            run = self._fit_hard(data, rows, Limits(self.max_iter, self.tol, progress))
-            result = finish(rows, run.centers, data.dtype, by_size=not self._starts_from_array)
+            rows, limits = self._open(data), Limits(self.max_iter, self.tol, progress)
+            start = self._array_start(data, rows)
+            run = (
+                search(rows, self._plan(data, rows), limits) if start is None else lloyd(rows, start, limits)
+            )
+            result = finish_centers(rows, run.centers, data.dtype, by_size=start is None)
             fitted = self._describe(data, rows, run, result)
-        self._warn_if_short(np.count_nonzero(result.tally.weights))
         return self._commit(fitted)
 
     @classmethod
@@ -167,11 +132,7 @@ class KMeans(CenterModel):
         names, centers = column_names(centers), read_centers(centers, "centers")
         model = cls(**{"n_clusters": len(centers), "init": centers.copy(), **options})
         check_options(vars(model))
-        metric = make_metric(model.metric, model.metric_params, None, UNWEIGHTED)
+        metric = make_metric(model.metric, model.metric_params, centers, None)
         metric.embed(centers)  # refuses centers that the metric cannot take
-        fitted = {
-            "cluster_centers_": centers,
-            "n_features_in_": centers.shape[1],
-            "feature_names_in_": names,
-        }
+        fitted = {"cluster_centers_": centers, "n_features_in_": centers.shape[1], "feature_names_in_": names}
         return model._commit(fitted | {"_metric": metric})

@@ -35,25 +35,29 @@ _COUNT = _is_count, "a positive integer"
 _FLAG = lambda v: isinstance(v, bool | np.bool_), "True or False"
 _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "n_clusters": _COUNT,
+    "nbclusters": _COUNT,
+    "nbiter": _COUNT,
     "max_iter": _COUNT,
     "n_init": (lambda v: _is_auto(v) or _is_count(v), '"auto" or a positive integer'),
     "tol": (lambda v: is_number(v) and v >= 0, "a number that is not negative"),
     "effort": (_one_of("fast", "normal", "best"), '"fast", "normal" or "best"'),
     "init": (
-        lambda v: (
-            v in ("k-means++", "random") if isinstance(v, str) else callable(v) or np.iterable(v)
-        ),
+        lambda v: v in ("k-means++", "random") if isinstance(v, str) else callable(v) or np.iterable(v),
         '"k-means++", "random", an array of centers or a function',
     ),
     "metric_params": (lambda v: v is None or isinstance(v, dict), "None or a dict"),
     "random_state": (_is_seed, "None, an integer that is not negative, or a NumPy generator"),
     "n_jobs": (lambda v: v is None or (is_whole(v) and v != 0), "None or an integer other than 0"),
     "device": (lambda v: v is None or v == "cpu", 'None or "cpu"'),
-    "verbose": (
-        lambda v: isinstance(v, int | np.integer | np.bool_) and v >= 0,
-        "a flag or a count",
-    ),
+    "verbose": (lambda v: isinstance(v, int | np.integer | np.bool_) and v >= 0, "a flag or a count"),
     "copy_x": _FLAG,
+    "medoids": _FLAG,
+    "responsibility": (
+        lambda v: callable(v) or _one_of("gaussian", "exponential", "fuzzy")(v),
+        '"gaussian", "exponential", "fuzzy" or a function f(beta, d)',
+    ),
+    "beta": (lambda v: _is_auto(v) or (is_number(v) and v > 0), '"auto" or a positive number'),
+    "m": (lambda v: is_number(v) and v > 1, "a number above 1"),
     "algorithm": (_one_of("lloyd", "elkan"), '"lloyd" or "elkan"'),
 }
 

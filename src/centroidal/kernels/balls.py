@@ -65,14 +65,10 @@ def find_keys(X: Array, start: int, stop: int, tile: Tile, depth: int, keys: Arr
     for at in range(start, stop, ROWS):
         fill_tile(X, tile.rows[:0], at, stop, tile)
         for f in range(d):
-            store(
-                cells, f * ROWS, minimum(maximum(load(cells, f * ROWS, ROWS), 0), (1 << depth) - 1)
-            )
+            store(cells, f * ROWS, minimum(maximum(load(cells, f * ROWS, ROWS), 0), (1 << depth) - 1))
         key = _hilbert(cells, d, depth)
         store(
-            keys,
-            at,
-            cast(key, np.int64) << 32 | cast(minimum(lane_numbers(ROWS) + at, stop - 1), np.int64),
+            keys, at, cast(key, np.int64) << 32 | cast(minimum(lane_numbers(ROWS) + at, stop - 1), np.int64)
         )
 
 
@@ -133,16 +129,12 @@ def _limit(form: Form, best: Array, node: int, tree: Tree) -> Array:
 
 
 @inline
-def _sift(
-    form: Form, node: int, points: Array, line: int, into: int, tree: Tree, lists: Lists
-) -> None:
+def _sift(form: Form, node: int, points: Array, line: int, into: int, tree: Tree, lists: Lists) -> None:
     """Share the centers of list `line` among the lists of a node's lanes, from line `into` on."""
     centers, counts, scores = lists.centers, lists.counts, lists.scores
     best, j = fill(np.float32(np.inf), ROWS), 0
     while j < counts[line]:
-        for score in score_listed(
-            form, tree.nodes, node, points, centers, line * centers.shape[1] + j
-        ):
+        for score in score_listed(form, tree.nodes, node, points, centers, line * centers.shape[1] + j):
             store(scores, j * ROWS, score)
             best = minimum(score, best)
             j += 1
@@ -156,11 +148,7 @@ def _sift(
             counts[child] += 1
             lanes &= lanes - 1
     for child in range(into, into + ROWS):  # the last point lies far from everything
-        store(
-            centers,
-            child * centers.shape[1] + counts[child],
-            fill(np.int32(len(points) - 1), BLOCK),
-        )
+        store(centers, child * centers.shape[1] + counts[child], fill(np.int32(len(points) - 1), BLOCK))
 
 
 @inline
@@ -173,9 +161,7 @@ def _label_leaf(form: Form, leaf: int, points: Array, line: int, tree: Tree, lis
     best = second = fill(np.float32(np.inf), ROWS)
     j = 0
     while j < count:
-        for score in score_listed(
-            form, tree.nodes, leaf, points, centers, line * centers.shape[1] + j
-        ):
+        for score in score_listed(form, tree.nodes, leaf, points, centers, line * centers.shape[1] + j):
             nearest = where(score < best, centers[line, np.uint32(j)], nearest)
             second = minimum(maximum(score, best), second)
             best = minimum(score, best)

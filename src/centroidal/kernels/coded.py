@@ -122,14 +122,10 @@ def _enqueue(i: int, r: int, panels: Panels, bounds: GroupBounds, scratch: Scrat
     upper = bounds.upper[i] = (bounds.upper[i] + panels.drifts[label]) * np.float32(UP)
     own, queued, failed = panels.group_of[label], False, 0
     for first in range(0, groups, SPAN):
-        bound = (
-            load(lower, i * width + first, SPAN) - load(panels.group_drifts, first, SPAN)
-        ) * DOWN
+        bound = (load(lower, i * width + first, SPAN) - load(panels.group_drifts, first, SPAN)) * DOWN
         store(lower, i * width + first, where(upper < bound, bound, np.inf))
         store(scratch.lowest, r * width + first, fill(np.float32(np.inf), SPAN))
-        failed |= (~bits(upper < bound) & (1 << minimum(groups - first, SPAN)) - 1) << (
-            first & _WORD - 1
-        )
+        failed |= (~bits(upper < bound) & (1 << minimum(groups - first, SPAN)) - 1) << (first & _WORD - 1)
         if first & _WORD - 1 == _WORD - SPAN or first + SPAN >= groups:
             queued |= failed != 0
             while failed:
@@ -156,9 +152,7 @@ def _score_group(group: int, first: int, rows: Codes, panels: Panels, scratch: S
     for panel in range(group * per_group, (group + 1) * per_group):
         slot = panel * PANEL
         for at in range(0, count, CODED_ROWS):
-            score_panel(
-                panels.codes, panel, rows.codes, queues, group * queues.shape[1] + at, scratch.dots
-            )
+            score_panel(panels.codes, panel, rows.codes, queues, group * queues.shape[1] + at, scratch.dots)
             steps, bases = (
                 load(panels.stats, STEP * slots + slot, PANEL),
                 load(panels.stats, BASE * slots + slot, PANEL),
@@ -196,18 +190,14 @@ def _strike(r: int, group: int, slot: int, scratch: Scratch) -> None:
     """Take a slot out of a row's scores, and out of its group's least."""
     scores, low = scratch.scores, fill(np.float32(np.inf), PANEL)
     for at in range(group * scratch.group_size, (group + 1) * scratch.group_size, PANEL):
-        score = where(
-            lane_numbers(PANEL) == slot - at, np.inf, load(scores, r * scores.shape[1] + at, PANEL)
-        )
+        score = where(lane_numbers(PANEL) == slot - at, np.inf, load(scores, r * scores.shape[1] + at, PANEL))
         store(scores, r * scores.shape[1] + at, score)
         low = minimum(score, low)
     first = r * scratch.lowest.shape[1] + (group & -SPAN)
     store(
         scratch.lowest,
         first,
-        where(
-            lane_numbers(SPAN) == group & SPAN - 1, least(low), load(scratch.lowest, first, SPAN)
-        ),
+        where(lane_numbers(SPAN) == group & SPAN - 1, least(low), load(scratch.lowest, first, SPAN)),
     )
 
 
@@ -245,8 +235,7 @@ def screen_codes(
                 center = panels.center_at[slot]
                 _strike(r, group, slot, scratch)
                 high = minimum(
-                    score + base + np.float32(2) * (stats[i, SLACK] + panels.stats[SLACK, slot]),
-                    high,
+                    score + base + np.float32(2) * (stats[i, SLACK] + panels.stats[SLACK, slot]), high
                 )
                 rest = fill(np.float32(np.inf), SPAN)
                 for at in range(0, width, SPAN):
@@ -271,9 +260,7 @@ def screen_codes(
             for rival in range(taken):
                 if scratch.rivals[rival] != label:
                     group = panels.group_of[scratch.rivals[rival]]
-                    lower[i, group] = minimum(
-                        root(scratch.rival_costs[rival]) * DOWN, lower[i, group]
-                    )
+                    lower[i, group] = minimum(root(scratch.rival_costs[rival]) * DOWN, lower[i, group])
             rechecks += taken
             labels[i], uppers[i] = label, root(high) * np.float32(UP)
             if not best * _TIE + 1e-270 < second:

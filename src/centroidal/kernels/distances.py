@@ -53,9 +53,7 @@ def tabulate(
 
 
 @kernel
-def list_nearest(
-    form: Form, X: Array, start: int, stop: int, points: Array, tile: Tile, near: Array
-) -> None:
+def list_nearest(form: Form, X: Array, start: int, stop: int, points: Array, tile: Tile, near: Array) -> None:
     """Write roughly the NEAR nearest points of each row, in order. The nearest fills spare places.
 
     A point's number replaces the low bits of its float32 score, so that sorting moves both.

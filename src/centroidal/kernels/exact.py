@@ -8,8 +8,8 @@ from .forms import Form
 from .jit import inline, kernel
 from .layout import Tile, fill_tile, weight_of
 from .simd.memory import item, load, load_head, store
-from .simd.pairs import add_gap, close, score_tile
-from .simd.vector import bits, cast, fill, greatest, magnitude, maximum, minimum, where
+from .simd.pairs import add_gap, score_tile
+from .simd.vector import bits, cast, fill, greatest, magnitude, maximum, minimum, total, where
 
 LIMIT = 1e307  # the largest magnitude whose differences cannot overflow
 _SMALL, _LARGE = 1e-270, 1e300  # a sum outside these may have lost terms to the exponent's range
@@ -18,14 +18,7 @@ _STEP = 4  # float64 columns at a time: few enough that narrow rows waste little
 
 @kernel
 def label_exactly(
-    form: Form,
-    X: Array,
-    picks: Array,
-    start: int,
-    stop: int,
-    centers: Array,
-    tile: Tile,
-    labels: Array,
+    form: Form, X: Array, picks: Array, start: int, stop: int, centers: Array, tile: Tile, labels: Array
 ) -> int:
     """Label the picked rows. Those that need rescaling, or are not finite, get -1 and are counted."""
     d, unsure = X.shape[1], 0
@@ -64,19 +57,12 @@ def pair_cost(form: Form, X: Array, i: int, centers: Array, j: int, scale: float
         even, odd = odd, add_gap(form, even, gap * scale)
         f += _STEP
     gap = cast(load_head(X, x + f, _STEP, d - f), centers) - load_head(centers, c + f, _STEP, d - f)
-    return close(form, add_gap(form, even, gap * scale) + odd)
+    return total(add_gap(form, even, gap * scale) + odd)
 
 
 @kernel
 def measure_rows(
-    form: Form,
-    X: Array,
-    labels: Array,
-    centers: Array,
-    scale: float,
-    start: int,
-    stop: int,
-    costs: Array,
+    form: Form, X: Array, labels: Array, centers: Array, scale: float, start: int, stop: int, costs: Array
 ) -> None:
     """Write each row's cost under its label."""
     for i in range(start, stop):

@@ -22,10 +22,5 @@ class Absolutes(NamedTuple):
     """The sum of absolute differences."""
 
 
-class Largest(NamedTuple):
-    """The largest absolute difference."""
-
-
-Form = Products | Squares | PlainSquares | Absolutes | Largest
-PRODUCTS, SQUARES, PLAIN_SQUARES = Products(), Squares(), PlainSquares()
-ABSOLUTES, LARGEST = Absolutes(), Largest()
+Form = Products | Squares | PlainSquares | Absolutes
+PRODUCTS, SQUARES, PLAIN_SQUARES, ABSOLUTES = Products(), Squares(), PlainSquares(), Absolutes()

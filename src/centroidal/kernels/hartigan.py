@@ -53,11 +53,7 @@ def _add_row(j: int, weight: float, row: Array, state: Partition) -> None:
     state.weights[j, 0] += weight
     for f in range(0, len(row), SPAN):
         at = j * len(row) + f
-        store(
-            state.sums,
-            at,
-            fma(cast(load(row, f, SPAN), np.float64), weight, load(state.sums, at, SPAN)),
-        )
+        store(state.sums, at, fma(cast(load(row, f, SPAN), np.float64), weight, load(state.sums, at, SPAN)))
 
 
 @inline

@@ -51,9 +51,7 @@ class Bounds(NamedTuple):
 
 
 @inline
-def _enclose(
-    form: Form, best: Array, second: Array, length: Array, e: float
-) -> tuple[Array, Array]:
+def _enclose(form: Form, best: Array, second: Array, length: Array, e: float) -> tuple[Array, Array]:
     """Bound the true distances from two scores and the row's own length under the form.
 
     A center at distance r has |c| <= |x| + r, so the error depends on the row alone, and a far
@@ -138,9 +136,7 @@ def _length(form: Form, a: Array, i: int, b: Array, j: int, scale: float) -> flo
 
 
 @kernel
-def describe_moves(
-    form: Form, old: Array, new: Array, scale: float, with_gaps: bool, moves: Array
-) -> None:
+def describe_moves(form: Form, old: Array, new: Array, scale: float, with_gaps: bool, moves: Array) -> None:
     """Fill the table that `loosen_bounds` reads, rounded outward. Gaps take k^2 distances."""
     most = next_most = 0.0
     for a in range(len(new)):
@@ -179,7 +175,5 @@ def loosen_bounds(bounds: Bounds, moves: Array, start: int, stop: int, picks: Ar
         lower = maximum(lower, 0) * DOWN
         store(uppers, at, upper)
         store(lowers, at, lower)
-        count = append_lanes(
-            picks, count, ~bits(upper < lower) & (1 << minimum(stop - at, ROWS)) - 1, at
-        )
+        count = append_lanes(picks, count, ~bits(upper < lower) & (1 << minimum(stop - at, ROWS)) - 1, at)
     return count

@@ -15,9 +15,7 @@ def _gain(table: Array, p: int, costs: Array, weights: Array) -> float:
     gains = cast(fill(0.0, ROWS), costs)
     for i in range(0, n - n % ROWS, ROWS):
         gains = fma(
-            maximum(load(costs, i, ROWS) - load(table, p * n + i, ROWS), 0),
-            load(weights, i, ROWS),
-            gains,
+            maximum(load(costs, i, ROWS) - load(table, p * n + i, ROWS), 0), load(weights, i, ROWS), gains
         )
     i, rest = n - n % ROWS, n % ROWS
     saved = maximum(load_head(costs, i, ROWS, rest) - load_head(table, p * n + i, ROWS, rest), 0)

@@ -103,10 +103,7 @@ def find_means(sums: Sums, means: Array, weights: Array) -> tuple[float, bool]:
     for j in range(k):
         came = left = squares = gone = 0.0
         for stripe in range(len(flows)):
-            came, squares = (
-                came + flows[stripe, j, 0, _WEIGHT],
-                squares + flows[stripe, j, 0, _SQUARES],
-            )
+            came, squares = (came + flows[stripe, j, 0, _WEIGHT], squares + flows[stripe, j, 0, _SQUARES])
             left, gone = left + flows[stripe, j, 1, _WEIGHT], gone + flows[stripe, j, 1, _SQUARES]
         weight = weights[j] = came - left
         lengths = fill(0.0, STEP)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, plain
 from ..kernels.exact import measure_rows
 from ..kernels.forms import SQUARES, Form
 
@@ -17,27 +17,35 @@ class Metric:
 
     name = "euclidean"
     form: Form = SQUARES
-    power = 2  # costs grow as this power of the frame's scale
+    power = 2  # a cost is this power of a length
+    is_flat = True  # whether the user's distance is simply the length in the embedding
+    uses_median = False
     descends = True  # whether moving to the new centers always lowers the cost
 
-    def embed(self, X: Any) -> Any:
+    def embed(self, X: Any, n_jobs: int | None = 1) -> Any:
         return X
 
-    def blank_rows(self, X: Any) -> Array | None:
-        """Which embedded rows, if any, lie equally far from every center."""
-        return None
+    def embed_centers(self, centers: Array) -> Array:
+        return np.ascontiguousarray(self.embed(np.ascontiguousarray(centers, np.float64)))
 
     def restore(self, centers: Array) -> Array:
         """Centers back in the user's coordinates."""
         return centers
 
+    def blank_rows(self, X: Any) -> Array | None:
+        """Which embedded rows, if any, lie at distance 1 from every center."""
+        return None
+
     def center(self, means: Array, old: Array) -> Array:
-        """The centers for clusters whose rows have these means."""
+        """The centers for clusters whose rows have these means. May overwrite `means`."""
         return means
 
     def report(self, lengths: Array) -> Array:
         """The user's distances, from lengths in the embedding. May overwrite its input."""
         return lengths
+
+    def distance_of(self, costs: Array, scale: float) -> Array:
+        return self.report((np.sqrt(costs) if self.power == 2 else costs) / scale)
 
     def inertia(self, cost: float) -> float:
         """The user's cost, from the cost in the embedding."""
@@ -45,14 +53,17 @@ class Metric:
 
     def between(self, a: Array, b: Array, scale: float) -> Array:
         """The cost between each point of `a` and the matching point of `b`."""
-        costs, view = np.empty(len(a)), a.view()
-        view.flags.writeable = False
-        measure_rows(self.form, view, np.arange(len(a), dtype=np.int32), b, scale, 0, len(a), costs)
+        costs = np.empty(len(a))
+        measure_rows(self.form, plain(a), np.arange(len(a), dtype=np.int32), b, scale, 0, len(a), costs)
         return costs
 
-    def tells_apart(self, a: Array, b: Array) -> Array:
-        """Which matching points differ, though their cost is zero."""
-        return np.asarray((a != b).any(axis=1))
+    def for_job(self, pairs: float) -> "Metric":
+        """The metric to use for a job of about so many distances."""
+        return self
+
+    def state(self) -> dict[str, Array]:
+        """What was learned from the rows, as the arguments that build the metric again."""
+        return {}
 
 
 EUCLIDEAN = Metric()

@@ -23,8 +23,7 @@ class BallLabeler(ExactLabeler):
         self._frame, self._branches = frame, -(-n // BRANCH)
         leaves = self._branches * ROWS**2
         nodes = aligned(
-            (leaves + leaves // ROWS + self._branches + -(-self._branches // ROWS), d + 1, ROWS),
-            np.float32,
+            (leaves + leaves // ROWS + self._branches + -(-self._branches // ROWS), d + 1, ROWS), np.float32
         )
         nodes[-1] = 0
         self._tree = balls.Tree(
@@ -55,35 +54,20 @@ class BallLabeler(ExactLabeler):
             start, stop = first * BRANCH, min(last * BRANCH, n)
             keys = np.empty(stop - start + ROWS, np.int64)
             balls.find_keys(
-                self.view[start:stop],
-                0,
-                stop - start,
-                make_tile(corner, d, np.float32, stretch),
-                depth,
-                keys,
+                self.view[start:stop], 0, stop - start, make_tile(corner, d, np.float32, stretch), depth, keys
             )
             keys = keys[: stop - start]
             keys.sort()
             np.add(keys, start, out=tree.rows[start:stop], casting="unsafe")  # keeps the low half
             tree.rows[stop : last * BRANCH] = tree.rows[stop - 1]
             balls.grow_branches(
-                self.form,
-                self.view,
-                make_tile(shift, d, np.float32, self._frame.scale),
-                tree,
-                first,
-                last,
+                self.form, self.view, make_tile(shift, d, np.float32, self._frame.scale), tree, first, last
             )
 
         threads = count_threads(self.n_jobs)
         runs = min(self._branches, threads * -(-n // (_RUN * threads)))
         cuts = [self._branches * run // runs for run in range(runs + 1)]
-        spread(
-            lambda a, b: [job(cuts[run], cuts[run + 1]) for run in range(a, b)],
-            runs,
-            60 * n,
-            self.n_jobs,
-        )
+        spread(lambda a, b: [job(cuts[run], cuts[run + 1]) for run in range(a, b)], runs, 60 * n, self.n_jobs)
 
     def _screen(self, centers: Array) -> bool:
         k, d = centers.shape
@@ -101,14 +85,8 @@ class BallLabeler(ExactLabeler):
                 np.empty((k + BLOCK, ROWS), np.float32),
                 np.empty((last - first) * BRANCH + 1, np.int32),
             )
-            lists.centers[-1], lists.centers[-1, : len(listed)], lists.counts[-1] = (
-                k,
-                listed,
-                len(listed),
-            )
-            doubts = balls.sift_branches(
-                self.form, points, self._tree, lists, first, last, self.labels
-            )
+            lists.centers[-1], lists.centers[-1, : len(listed)], lists.counts[-1] = (k, listed, len(listed))
+            doubts = balls.sift_branches(self.form, points, self._tree, lists, first, last, self.labels)
             self.settle(centers, lists.doubts, 0, doubts)
 
         spread(job, self._branches, len(self.X) * (6 + k / 200), self.n_jobs)

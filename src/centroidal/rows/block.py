@@ -13,6 +13,12 @@ UNWEIGHTED = np.ones(1)
 _BLUR = 1e-4  # distances below this share of a row's size keep few of float32's digits
 
 
+def group_rows(labels: Array, k: int) -> list[Array]:
+    """The rows of each cluster, in order."""
+    order = labels.astype(np.min_scalar_type(k)).argsort(kind="stable")  # small types get a radix sort
+    return np.split(order, np.bincount(labels, minlength=k).cumsum()[:-1])
+
+
 class Sweep(NamedTuple):
     """What one pass of Lloyd's iteration finds."""
 
@@ -45,13 +51,8 @@ class Block(ABC):
         frame: Frame | None = None,
         offset: int = 0,
     ) -> None:
-        self.X, self.weights, self.metric, self.n_jobs, self.offset = (
-            X,
-            weights,
-            metric,
-            n_jobs,
-            offset,
-        )
+        self.X, self.weights, self.metric = X, weights, metric
+        self.n_jobs, self.offset = n_jobs, offset
         self.n, self.d = X.shape
         self.frame = self._measure() if frame is None else frame
         self.forget()
@@ -80,10 +81,17 @@ class Block(ABC):
     def renumber(self, order: Array, centers: Array) -> None:  # noqa: B027
         """A hint that `centers` are the last ones in a new order. Ties may change sides."""
 
+    @property
+    def unit(self) -> float:
+        """The distance that `fill_table` writes as 1."""
+        return 1 / self.frame.scale if self.metric.is_flat else 1.0
+
+    def fill_table(self, points: Array, power: int, start: int, stop: int, out: Array) -> Array:
+        """Write a power of the distances from points to the rows `start:stop` to the left of `out`."""
+        raise NotImplementedError
+
     def row_weights(self) -> Array:
-        return (
-            self.weights if len(self.weights) == self.n else np.broadcast_to(self.weights, self.n)
-        )
+        return self.weights if len(self.weights) == self.n else np.broadcast_to(self.weights, self.n)
 
     def rough_weights(self) -> Array:
         if self._rough_weights is None or self._rough_weights.dtype != self.rough_type:
@@ -112,10 +120,7 @@ class Block(ABC):
     def sharpen_for(self, centers: Array, labels: Array, cost: float) -> bool:
         """Sharpen, if a `cost` found with these centers is too small for float32 to have seen."""
         sizes = (np.abs(self.frame.place(centers, np.float64)) ** self.metric.power).sum(axis=1)
-        return (
-            cost < _BLUR**self.metric.power * (sizes[labels] * self.weights).sum()
-            and self.sharpen()
-        )
+        return cost < _BLUR**self.metric.power * (sizes[labels] * self.weights).sum() and self.sharpen()
 
     @abstractmethod
     def sweep_work(self, k: int) -> float:
@@ -138,6 +143,10 @@ class Block(ABC):
     @abstractmethod
     def costs_under(self, labels: Array, centers: Array) -> Array:
         """Each row's cost at the center that `labels` gives it, unweighted."""
+
+    @abstractmethod
+    def differs(self, labels: Array, centers: Array) -> Array:
+        """Which rows are not equal to their centers. A difference may be too small to square."""
 
     @abstractmethod
     def rough_costs(self, points: Array) -> Array:

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, plain
 from ..kernels import coded
 from ..kernels.cpu import BYTE_BIAS, CODED_ROWS, PANEL, SPAN
 from ..kernels.forms import SQUARES
 from ..kernels.screen import CEILING, UP, describe_moves, rounding
 from ..threads import spread
 from .exact_labels import ExactLabeler
-from .frame import Frame, aligned, plain
+from .frame import Frame, aligned
 
 _BOUNDS_BYTES = 120e6, 24  # the bounds' share of the memory promise: in all, and for each row
 _CHUNK_BYTES = 2**18  # the codes of a chunk stay in the second-level cache while panels pass by
@@ -29,9 +29,7 @@ def _neighborly_order(points: Array, size: int) -> Array:
     points = points - points.mean(axis=0)
     axis = points[np.einsum("ij,ij->i", points, points).argmax()]
     for _ in range(3):
-        order = np.einsum("ij,j->i", points, axis / (np.abs(axis).max() or 1)).argsort(
-            kind="stable"
-        )
+        order = np.einsum("ij,j->i", points, axis / (np.abs(axis).max() or 1)).argsort(kind="stable")
         axis = points[order[cut:]].sum(axis=0)
     return np.concatenate(
         [part[_neighborly_order(points[part], size)] for part in (order[:cut], order[cut:])]
@@ -41,9 +39,7 @@ def _neighborly_order(points: Array, size: int) -> Array:
 class CodedLabeler(ExactLabeler):
     """`code` is int8 or int16. With `repeated`, it keeps the rows' codes and bounds."""
 
-    def __init__(
-        self, X: Array, n_jobs: int | None, frame: Frame, code: type, repeated: bool
-    ) -> None:
+    def __init__(self, X: Array, n_jobs: int | None, frame: Frame, code: type, repeated: bool) -> None:
         super().__init__(X, SQUARES, n_jobs)
         self._frame, self._code, self._repeated = frame, code, repeated
         self._shift = frame.padded_shift(X.dtype)
@@ -74,9 +70,7 @@ class CodedLabeler(ExactLabeler):
                 if fresh:
                     self._encode(self.view[part], self._shift, self._frame.scale, codes)
                     bounds.upper[:], bounds.labels[:] = np.inf, 0
-                doubts, rechecked = coded.screen_codes(
-                    self.view[part], codes, panels, bounds, scratch
-                )
+                doubts, rechecked = coded.screen_codes(self.view[part], codes, panels, bounds, scratch)
                 self.settle(centers, scratch.doubts[:doubts] + np.int32(a), 0, doubts)
                 rechecks += rechecked + doubts * k // 2
             return rechecks
@@ -119,14 +113,10 @@ class CodedLabeler(ExactLabeler):
         self._group_size = PANEL * (-(-panels // room) if self._repeated else 1)
         self._groups = -(-k // self._group_size)
         chunk = min(
-            _CHUNK_BYTES // (len(self._shift) * np.dtype(self._code).itemsize),
-            _SCORES_BYTES // (4 * k),
-            512,
+            _CHUNK_BYTES // (len(self._shift) * np.dtype(self._code).itemsize), _SCORES_BYTES // (4 * k), 512
         )
         self._chunk = max(chunk, 8 * CODED_ROWS)
-        self._center_at = (
-            _neighborly_order(points, self._group_size) if self._repeated else np.arange(k)
-        )
+        self._center_at = _neighborly_order(points, self._group_size) if self._repeated else np.arange(k)
         self._rows, self._upper, self._lower = self._state(n if self._repeated else 0)
 
     def _codes(self, n: int) -> coded.Codes:
@@ -134,16 +124,10 @@ class CodedLabeler(ExactLabeler):
         return coded.Codes(codes, np.empty((n, 3), np.float32), np.empty(n, np.int32))
 
     def _state(self, n: int) -> tuple[coded.Codes, Array, Array]:
-        return (
-            self._codes(n),
-            np.empty(n, np.float32),
-            aligned((n, _whole(self._groups, SPAN)), np.float32),
-        )
+        return (self._codes(n), np.empty(n, np.float32), aligned((n, _whole(self._groups, SPAN)), np.float32))
 
     def _encode(self, view: Array, shift: Array, scale: float, out: coded.Codes) -> None:
-        coded.encode_rows(
-            view, shift, scale, rounding(view.shape[1]), np.empty(len(shift), np.float32), out
-        )
+        coded.encode_rows(view, shift, scale, rounding(view.shape[1]), np.empty(len(shift), np.float32), out)
 
     def _pack(self, points: Array, centers: Array, old: Array) -> coded.Panels:
         (k, d), slots, scale = centers.shape, self._groups * self._group_size, self._frame.scale
@@ -166,9 +150,7 @@ class CodedLabeler(ExactLabeler):
             drifts[self._center_at], np.arange(0, k, self._group_size)
         )
         group_of = (np.argsort(self._center_at) // self._group_size).astype(np.int32)
-        return coded.Panels(
-            packed, stats, center_at, group_of, drifts, group_drifts, centers, scale
-        )
+        return coded.Panels(packed, stats, center_at, group_of, drifts, group_drifts, centers, scale)
 
     def _scratch(self, n: int) -> coded.Scratch:
         chunk, slots = min(n, self._chunk), self._groups * self._group_size

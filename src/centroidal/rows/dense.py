@@ -4,16 +4,18 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Array, float_type
+from ..arrays import Array, float_type, plain
 from ..kernels.cpu import ROWS
 from ..kernels.distances import NEAR, list_nearest, tabulate
 from ..kernels.exact import measure_rows
 from ..kernels.forms import Form, Squares
+from ..kernels.layout import gather_columns
+from ..metrics.manhattan import medians
 from ..threads import spread
-from .block import UNWEIGHTED, Block, Sweep
+from .block import UNWEIGHTED, Block, Sweep, group_rows
 from .coded_labels import CodedLabeler
 from .exact_labels import ExactLabeler
-from .frame import Frame, frame_of, make_tile, plain
+from .frame import Frame, frame_of, make_tile
 from .means import RunningMeans
 from .paths import choose_labeler, code_type
 
@@ -21,12 +23,7 @@ from .paths import choose_labeler, code_type
 def label_rows(X: Array, centers: Array, form: Form, n_jobs: int | None) -> Array:
     """Label rows once. Their values are checked on the way, with no pass of its own."""
     labeler = choose_labeler(
-        X,
-        len(centers),
-        form,
-        n_jobs,
-        lambda whole: frame_of(X if whole else centers, n_jobs),
-        False,
+        X, len(centers), form, n_jobs, lambda whole: frame_of(X if whole else centers, n_jobs), False
     )
     labeler.label(centers)
     return labeler.labels
@@ -79,11 +76,34 @@ class DenseBlock(Block):
 
     def sweep(self, centers: Array) -> Sweep:
         labels = self.labels(centers)
+        if self.metric.uses_median:
+            return self._medians(labels, len(centers))
         if self._means is None:
-            self._means = RunningMeans(
-                self.view, self.weights, len(centers), self.frame.scale, self.n_jobs
-            )
+            self._means = RunningMeans(self.view, self.weights, len(centers), self.frame.scale, self.n_jobs)
         return self._means.update(labels)
+
+    def _medians(self, labels: Array, k: int) -> Sweep:
+        groups, centers, weighted = group_rows(labels, k), np.zeros((k, self.d)), len(self.weights) > 1
+
+        def job(first: int, last: int) -> None:
+            for j in range(first, last):
+                if len(rows := groups[j]):
+                    width = max(1, 2**22 // len(rows))  # columns at a time, which bounds the copies
+                    for f in range(0, self.d, width):
+                        columns = np.empty((min(width, self.d - f), len(rows) + ROWS), float_type(self.X))
+                        gather_columns(self.view, rows, f, columns)
+                        centers[j, f : f + width] = medians(
+                            columns[:, :-ROWS], self.weights[rows] if weighted else None
+                        )
+
+        spread(job, k, 10 * self.X.size, self.n_jobs)
+        return Sweep(
+            centers, np.bincount(labels, self.weights if weighted else None, k).astype(float), np.inf
+        )
+
+    def differs(self, labels: Array, centers: Array) -> Array:
+        parts = np.array_split(np.arange(self.n), 1 + self.X.size // 2**22)
+        return np.concatenate([(self.X[rows] != centers[labels[rows]]).any(axis=1) for rows in parts])
 
     def costs_under(self, labels: Array, centers: Array) -> Array:
         costs, view, form, scale = np.empty(self.n), self.view, self.metric.form, self.frame.scale
@@ -111,55 +131,47 @@ class DenseBlock(Block):
     def sweep_work(self, k: int) -> float:
         return self.n * (self.d + 10 + k * (self.d + 5) / 16)
 
-    def tabulate(
-        self,
-        points: Array,
-        frame: Frame,
-        shift: Array,
-        dtype: type,
-        unit: float,
-        by_row: bool,
-        out: Array,
+    def _tabulate(
+        self, points: Array, frame: Frame, dtype: type, unit: float, rows: slice, out: Array
     ) -> Array:
-        """Fill `out` with the table of rows against points, computed in `dtype`."""
-        placed, form = frame.place(points, dtype), self.metric.form
+        """Fill `out` (points, rows), in either order of memory, computing in `dtype`."""
+        placed, view, by_row = frame.place(points, dtype), self.view[rows], not out.flags.c_contiguous
+        shift, table = self.rough_shift if dtype is np.float32 else frame.shift, out.T if by_row else out
 
         def job(start: int, stop: int) -> None:
-            tabulate(
-                form,
-                self.view,
-                (start, stop),
-                placed,
-                make_tile(shift, self.d, dtype, frame.scale),
-                unit,
-                by_row,
-                out,
-            )
+            tile = make_tile(shift, self.d, dtype, frame.scale)
+            tabulate(self.metric.form, view, (start, stop), placed, tile, unit, by_row, table)
 
-        spread(job, self.n, self.sweep_work(len(points)) * placed.itemsize / 4, self.n_jobs, ROWS)
+        cycles = self.sweep_work(len(points)) * placed.itemsize / 4 * len(view) / self.n
+        spread(job, len(view), cycles, self.n_jobs if out.size > 2**17 or len(view) == self.n else 1, ROWS)
         return out
 
     def rough_costs(self, points: Array) -> Array:
         table = np.empty((len(points), self.n), self.rough_type)
-        return self.tabulate(
-            points, self.frame, self.rough_shift, self.rough_type, 1.0, False, table
-        )
+        return self._tabulate(points, self.frame, self.rough_type, 1.0, slice(None), table)
+
+    def fill_table(self, points: Array, power: int, start: int, stop: int, out: Array) -> Array:
+        metric, dtype = self.metric, np.float64 if out.dtype == np.float64 else self.rough_type
+        direct = metric.is_flat and power == metric.power
+        unit = (1 if direct or metric.power == 1 else -1) / (self.frame.scale * self.unit)
+        used = self._tabulate(points, self.frame, dtype, unit, slice(start, stop), out)[:, : stop - start]
+        metric.report(used)
+        if power == 2 and not direct:
+            used *= used
+        return out
 
     def distances(self, points: Array) -> Array:
         frame = self.frame.merge(frame_of(points)).lossless()
         out = np.empty((self.n, len(points)), float_type(self.X))
-        unit = (-1 if isinstance(self.metric.form, Squares) else 1) / frame.scale
-        return self.metric.report(
-            self.tabulate(points, frame, frame.shift, np.float64, unit, True, out)
-        )
+        unit = (-1 if self.metric.power == 2 else 1) / frame.scale
+        self._tabulate(points, frame, np.float64, unit, slice(None), out.T)
+        return self.metric.report(out)
 
     def nearest(self, centers: Array) -> Array:
         n, d, k, form, dtype = self.n, self.d, len(centers), self.metric.form, self.rough_type
         code = code_type(n, d, k, False)
         if code and isinstance(form, Squares) and dtype is np.float32:
-            return CodedLabeler(self.X, self.n_jobs, self.frame, code, False).list_nearest(
-                centers, 2 * NEAR
-            )
+            return CodedLabeler(self.X, self.n_jobs, self.frame, code, False).list_nearest(centers, 2 * NEAR)
         near, points = np.empty((n, NEAR), np.int32), self.frame.place(centers, dtype)
 
         def job(start: int, stop: int) -> None:

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, plain
 from ..kernels.cpu import ROWS
 from ..kernels.exact import label_exactly
 from ..kernels.forms import PLAIN_SQUARES, Form, Squares
 from ..threads import spread
-from .frame import check_values, make_tile, plain
+from .frame import check_values, make_tile
 
 EVERY_ROW = np.empty(0, np.int32)
 
@@ -61,9 +61,7 @@ class ExactLabeler:
             (picks[start:stop].copy(), 0, stop - start) if len(picks) else (picks, start, stop)
         )
         tile = make_tile(self._no_shift, self.X.shape[1], np.float64)
-        if label_exactly(
-            self._definition, self.view, picks, start, stop, centers, tile, self.labels
-        ):
+        if label_exactly(self._definition, self.view, picks, start, stop, centers, tile, self.labels):
             rows = picks[start:stop] if len(picks) else np.arange(start, stop)
             rows = rows[self.labels[rows] < 0]
             for part in np.array_split(rows, min(len(rows), 1 + len(rows) * centers.size // 2**20)):

@@ -24,9 +24,7 @@ class FloatLabeler(ExactLabeler):
         super().__init__(X, form, n_jobs)
         self.scoring, self._frame, self._shift = scoring, frame, frame.padded_shift(X.dtype)
         size = len(self._padded) if repeated else 0
-        self._bounds = screen.Bounds(
-            self._padded, np.zeros(size, np.float32), np.zeros(size, np.float32)
-        )
+        self._bounds = screen.Bounds(self._padded, np.zeros(size, np.float32), np.zeros(size, np.float32))
         self._centers: Array | None = None  # those that the bounds hold for
         self._share = 1.0  # of the rows, screened in the last call
 
@@ -60,9 +58,7 @@ class FloatLabeler(ExactLabeler):
         cycles = n * (3 + self._share * (d + 8 + k * (d + 3) / 16))
         results = spread(job, n, cycles, self.n_jobs, ROWS)
         self._share = max(0.1, sum(screened for screened, _ in results) / n)
-        self.struggling = (
-            moves is not None and sum(doubts for _, doubts in results) > _MOST_DOUBTS * n
-        )
+        self.struggling = moves is not None and sum(doubts for _, doubts in results) > _MOST_DOUBTS * n
         self._centers = None if len(hidden) else centers  # the bounds leave hidden centers out
         return True
 

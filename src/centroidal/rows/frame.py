@@ -1,10 +1,11 @@
 """The frame: a shift and a power of two that bring any data into float32's comfortable range."""
 
 import math
+from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, is_sparse, plain
 from ..kernels.cpu import ROWS, SPAN
 from ..kernels.exact import LIMIT, find_reach
 from ..kernels.layout import Tile
@@ -30,21 +31,20 @@ class BadValueError(ValueError):
         return f"Input contains {self.value:g} {place}, which is past the limit of {LIMIT:g}."
 
 
-def check_values(X: Array, offset: int = 0) -> None:
+def check_values(X: Any, offset: int = 0) -> None:
     """Raise for the first value that is not finite, or too large. This is the slow way."""
+    if is_sparse(X):
+        for at in np.flatnonzero(~(np.abs(X.data, dtype=np.float64) <= LIMIT))[:1]:
+            raise BadValueError(
+                float(X.data[at]), offset + int(X.indptr.searchsorted(at, "right")) - 1, int(X.indices[at])
+            )
+        return
     step = max(1, 2**20 // X.shape[1])
     for start in range(0, len(X), step):
         bad = ~(np.abs(X[start : start + step], dtype=np.float64) <= LIMIT)
         if bad.any():
             row, column = np.argwhere(bad)[0].tolist()
             raise BadValueError(float(X[start + row, column]), offset + start + row, column)
-
-
-def plain(X: Array) -> Array:
-    """The view that kernels take: always read-only, so that each compiles once for a type."""
-    view = X.view(np.uint16) if X.dtype == np.float16 else X.view()
-    view.flags.writeable = False
-    return view
 
 
 def aligned(shape: tuple[int, ...], dtype: type) -> Array:

@@ -14,16 +14,12 @@ _MOST_STRIPES = 32
 class RunningMeans:
     """Each cluster's mean under the labels last given, at the cost of the rows that moved."""
 
-    def __init__(
-        self, view: Array, weights: Array, k: int, scale: float, n_jobs: int | None
-    ) -> None:
+    def __init__(self, view: Array, weights: Array, k: int, scale: float, n_jobs: int | None) -> None:
         self._view, self._weights, self._n_jobs = view, weights, n_jobs
         n, d = view.shape
         width = -(-d // sums.STEP) * sums.STEP
         # Stripes let threads share the work, but each adds k x d numbers to merge.
-        stripes = 1 << max(
-            0, min(_MOST_STRIPES, n // (24 * k), n * (d + 8) // 2**16).bit_length() - 1
-        )
+        stripes = 1 << max(0, min(_MOST_STRIPES, n // (24 * k), n * (d + 8) // 2**16).bit_length() - 1)
         self._sums = sums.Sums(
             labels=np.empty(n + ROWS, np.int32),
             anchors=np.zeros((k, width)),

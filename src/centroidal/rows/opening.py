@@ -2,20 +2,18 @@
 
 from typing import Any
 
-from ..arrays import Array
+from ..arrays import Array, is_sparse
 from ..metrics.metric import Metric
+from ..metrics.pairwise import Pairwise
 from .block import UNWEIGHTED, Block
 from .dense import DenseBlock, label_rows
 from .frame import Frame
+from .pairwise import PairwiseBlock
+from .sparse import SparseBlock
 
 
 def open_block(
-    X: Any,
-    weights: Array,
-    metric: Metric,
-    n_jobs: int | None,
-    frame: Frame | None = None,
-    offset: int = 0,
+    X: Any, weights: Array, metric: Metric, n_jobs: int | None, frame: Frame | None = None, offset: int = 0
 ) -> Block:
     """`X` is already embedded. Without a frame it is measured, which checks its values."""
     return _kind(X, metric)(X, weights, metric, n_jobs, frame, offset)
@@ -32,4 +30,4 @@ def label_once(X: Any, centers: Array, metric: Metric, n_jobs: int | None) -> Ar
 
 
 def _kind(X: Any, metric: Metric) -> type[Block]:
-    return DenseBlock
+    return PairwiseBlock if isinstance(metric, Pairwise) else SparseBlock if is_sparse(X) else DenseBlock

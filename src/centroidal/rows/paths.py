@@ -14,9 +14,7 @@ from .exact_labels import ExactLabeler
 from .float_labels import FloatLabeler
 from .frame import Frame
 
-_SMALL_JOB = (
-    2e5  # rows x centers x columns below which a screen takes longer to set up than it saves
-)
+_SMALL_JOB = 2e5  # rows x centers x columns below which a screen takes longer to set up than it saves
 _WIDEST = 2**17  # the screens' error bounds hold below this many columns
 _BYTE_COLUMNS = 48  # narrower rows spend their time outside the products, and 8 bits only add doubt
 

@@ -41,46 +41,55 @@ def tally(block: Block, centers: Array) -> Tally:
     table = np.zeros((len(centers), 4))
     tally_clusters(block.labels(centers, False), block.costs(centers, False), block.weights, table)
     weights, costs, lowest, rows = table.T
-    return Tally(
-        weights, costs, lowest, np.where(weights > 0, rows + block.offset, -1).astype(np.intp)
-    )
+    return Tally(weights, costs, lowest, np.where(weights > 0, block.row_numbers(rows.astype(np.intp)), -1))
+
+
+class Sum(NamedTuple):
+    value: float
+
+    def merge(self, other: "Sum") -> "Sum":
+        return Sum(self.value + other.value)
+
+
+def total_distance(block: Block, centers: Array) -> Sum:
+    """The weighted distances to the nearest centers, in the user's units."""
+    distances = block.metric.distance_of(block.costs(centers, False).copy(), block.frame.scale)
+    return Sum(float((distances * block.weights).sum()))
 
 
 class Farthest(NamedTuple):
-    """Up to `count` rows that lie off their centers, costliest first.
+    """Up to `most` rows that lie off their centers, costliest first.
 
     Their costs differ, which is a cheap way to be sure that the rows do.
     """
 
-    count: int
+    most: int
     costs: Array
     points: Array
+    numbers: Array
 
     def merge(self, other: "Farthest") -> "Farthest":
-        costs = np.concatenate([self.costs, other.costs])
-        keep = _costliest(costs, self.count)
-        return Farthest(self.count, costs[keep], np.concatenate([self.points, other.points])[keep])
+        costs, points, numbers = map(np.concatenate, zip(self[1:], other[1:], strict=True))
+        keep = _costliest(costs, self.most)
+        return Farthest(self.most, costs[keep], points[keep], numbers[keep])
 
 
-def _costliest(costs: Array, count: int) -> Array:
-    spare = min(len(costs), 8 * count + 64)  # room for rows that repeat
-    rows = (
-        np.flatnonzero(costs >= max(np.partition(costs, -spare)[-spare], 5e-324))
-        if spare
-        else np.arange(0)
-    )
-    return rows[np.unique(costs[rows], return_index=True)[1][::-1][:count]]
+def _costliest(costs: Array, most: int) -> Array:
+    if not len(costs):
+        return np.arange(0)
+    spare = min(len(costs), 8 * most + 64)  # room for rows that repeat
+    rows = np.flatnonzero(costs >= max(np.partition(costs, -spare)[-spare], 5e-324))
+    return rows[np.unique(costs[rows], return_index=True)[1][::-1][:most]]
 
 
-def farthest(block: Block, centers: Array, moved: Array, count: int) -> Farthest:
+def farthest(block: Block, centers: Array, moved: Array, most: int) -> Farthest:
     """Rows keep their labels under `centers`, and are measured against `moved`."""
     own = block.labels(centers)
     costs = block.costs_under(own, moved)
-    if not costs.any():  # a difference too small to square still makes a row distinct
-        for rows in np.array_split(np.arange(block.n), 1 + block.n * block.d // 2**22):
-            costs[rows] = block.metric.tells_apart(block.points(rows), moved[own[rows]]) * 5e-324
-    rows = _costliest(costs, count)
-    return Farthest(count, costs[rows], block.points(rows))
+    if not costs.any():
+        costs = block.differs(own, moved) * 5e-324
+    rows = _costliest(costs, most)
+    return Farthest(most, costs[rows], block.points(rows), block.row_numbers(rows))
 
 
 class Totals(NamedTuple):
@@ -90,9 +99,7 @@ class Totals(NamedTuple):
     offsets: Array
 
     def merge(self, other: "Totals") -> "Totals":
-        return Totals(
-            np.append(self.weights, other.weights), np.append(self.offsets, other.offsets)
-        )
+        return Totals(np.append(self.weights, other.weights), np.append(self.offsets, other.offsets))
 
 
 class Drawn(NamedTuple):

@@ -11,9 +11,7 @@ from numba import types
 from ..cpu import ROWS
 from .vector import I32, I64, Vector, call, coerce, join, primitive, shuffle, spread, suffix
 
-_SET_BITS = b"".join(
-    bytes(j for j in range(8) if byte >> j & 1).ljust(8, b"\0") for byte in range(256)
-)
+_SET_BITS = b"".join(bytes(j for j in range(8) if byte >> j & 1).ljust(8, b"\0") for byte in range(256))
 
 
 def address(context: Any, builder: Any, kind: Any, array: Any, at: Any) -> Any:
@@ -74,10 +72,7 @@ def load_head(_: Any, array: Any, at: Any, count: Any, valid: Any) -> Any:
         inside = builder.icmp_signed("<=", builder.add(args[1], I64(lanes)), size)
         with builder.if_else(inside, likely=True) as (then, otherwise):
             with then:
-                whole = (
-                    builder.select(mask, read(builder, pointer, kind), kind(None)),
-                    builder.block,
-                )
+                whole = (builder.select(mask, read(builder, pointer, kind), kind(None)), builder.block)
             with otherwise:
                 name = f"llvm.masked.load.{suffix(kind)}.p0"
                 pointer = builder.bitcast(pointer, kind.as_pointer())
@@ -96,9 +91,7 @@ def item(_: Any, array: Any, at: Any) -> Any:
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         kind = ir.VectorType(context.get_data_type(array.dtype), 1)
-        value = _decode(
-            builder, array, read(builder, address(context, builder, array, *args), kind)
-        )
+        value = _decode(builder, array, read(builder, address(context, builder, array, *args), kind))
         value = builder.extract_element(value, I32(0))
         return context.cast(builder, value, _loaded(array, 1).dtype, types.float64)
 
@@ -120,9 +113,7 @@ def store(_: Any, array: Any, at: Any, vector: Any) -> Any:
 @primitive
 def prefetch(_: Any, array: Any, at: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
-        pointer = builder.bitcast(
-            address(context, builder, array, *args), ir.IntType(8).as_pointer()
-        )
+        pointer = builder.bitcast(address(context, builder, array, *args), ir.IntType(8).as_pointer())
         call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, I32(0), I32(3), I32(1))
 
     return types.none(array, types.intp), emit
@@ -142,14 +133,10 @@ def append_lanes(_: Any, array: Any, count: Any, lanes: Any, first: Any) -> Any:
         for low in range(0, ROWS, 8):
             byte = builder.and_(builder.lshr(args[2], I64(low)), I64(255))
             base = spread(builder, builder.trunc(builder.add(args[3], I64(low)), I32), 8)
-            numbers = builder.add(
-                builder.zext(read(builder, builder.gep(table, [byte]), entry), wide), base
-            )
+            numbers = builder.add(builder.zext(read(builder, builder.gep(table, [byte]), entry), wide), base)
             builder.store(
                 numbers,
-                builder.bitcast(
-                    address(context, builder, array, args[0], count), wide.as_pointer()
-                ),
+                builder.bitcast(address(context, builder, array, args[0], count), wide.as_pointer()),
                 align=1,
             )
             count = builder.add(count, builder.ctpop(byte))
@@ -165,7 +152,10 @@ def _row_pointers(context: Any, builder: Any, signature: Any, args: Any) -> list
     corner = address(context, builder, array, args[0], args[3])
     first = address(context, builder, rows, args[1], args[2])
     numbers = [builder.load(builder.gep(first, [I64(j)])) for j in range(count.literal_value)]
-    return [builder.gep(corner, [builder.mul(builder.sext(i, I64), width)]) for i in numbers]
+    return [
+        builder.gep(corner, [builder.mul(i if i.type == I64 else builder.sext(i, I64), width)])
+        for i in numbers
+    ]
 
 
 @primitive
@@ -199,9 +189,7 @@ def gather_four(_: Any, array: Any, rows: Any, at: Any, column: Any, count: Any)
 
         low = mix(a, b, 0, 4, 1, 5), mix(c, d, 0, 4, 1, 5)
         high = mix(a, b, 2, 6, 3, 7), mix(c, d, 2, 6, 3, 7)
-        columns = [
-            mix(*pair, *picks) for pair in (low, high) for picks in ((0, 1, 4, 5), (2, 3, 6, 7))
-        ]
+        columns = [mix(*pair, *picks) for pair in (low, high) for picks in ((0, 1, 4, 5), (2, 3, 6, 7))]
         return context.make_tuple(builder, result, [_decode(builder, array, x) for x in columns])
 
     return result(array, rows, types.intp, types.intp, count), emit

@@ -11,23 +11,9 @@ from numba import types
 from numba.core import cgutils
 
 from .. import cpu
-from ..forms import Absolutes, Largest, PlainSquares, Products, Squares
+from ..forms import Absolutes, PlainSquares, Products, Squares
 from .memory import address, read
-from .vector import (
-    I32,
-    I64,
-    Vector,
-    call,
-    fold_lanes,
-    greater,
-    join,
-    lesser,
-    math,
-    plus,
-    primitive,
-    shuffle,
-    spread,
-)
+from .vector import I32, I64, Vector, call, join, lesser, math, primitive, shuffle, spread
 
 
 def _add_column(builder: Any, form: type, total: Any, x: Any, c: Any) -> Any:
@@ -38,15 +24,7 @@ def _add_column(builder: Any, form: type, total: Any, x: Any, c: Any) -> Any:
         return math(builder, "fmuladd", gap, gap, total)
     if form is PlainSquares:
         return builder.fadd(total, builder.fmul(gap, gap))
-    gap = math(builder, "fabs", gap)
-    if form is Absolutes:
-        return builder.fadd(total, gap)
-    # NaNs must spread, and as integers their bits exceed those of every number.
-    words = ir.VectorType(
-        ir.IntType(64 if gap.type.element == ir.DoubleType() else 32), gap.type.count
-    )
-    larger = greater(builder, builder.bitcast(gap, words), builder.bitcast(total, words))
-    return builder.bitcast(larger, gap.type)
+    return builder.fadd(total, math(builder, "fabs", gap))
 
 
 def _add_codes(builder: Any, bits: int, total: Any, panel: Any, row: Any) -> Any:
@@ -54,20 +32,12 @@ def _add_codes(builder: Any, bits: int, total: Any, panel: Any, row: Any) -> Any
     pack, count = 32 // bits, total.type.count
     instruction = cpu.BYTE_DOT if bits == 8 else cpu.WORD_DOT
     if instruction is None:  # the same sums, slowly, so that any CPU can test either width
-        codes, wide = (
-            ir.VectorType(ir.IntType(bits), count * pack),
-            ir.VectorType(I32, count * pack),
-        )
+        codes, wide = (ir.VectorType(ir.IntType(bits), count * pack), ir.VectorType(I32, count * pack))
         widen = builder.zext if bits == 8 and cpu.BYTE_BIAS else builder.sext
-        x, y = (
-            widen(builder.bitcast(panel, codes), wide),
-            builder.sext(builder.bitcast(row, codes), wide),
-        )
+        x, y = (widen(builder.bitcast(panel, codes), wide), builder.sext(builder.bitcast(row, codes), wide))
         products = builder.mul(x, y)
         for j in range(pack):
-            total = builder.add(
-                total, shuffle(builder, products, products, range(j, count * pack, pack))
-            )
+            total = builder.add(total, shuffle(builder, products, products, range(j, count * pack, pack)))
         return total
     name, lanes = instruction
     codes, parts = ir.VectorType(ir.IntType(bits), lanes * pack), []
@@ -81,9 +51,7 @@ def _add_codes(builder: Any, bits: int, total: Any, panel: Any, row: Any) -> Any
     return join(builder, parts)
 
 
-def _loop(
-    builder: Any, add: Any, totals: list[Any], lanes: Any, points: list[Any], depth: Any
-) -> list[Any]:
+def _loop(builder: Any, add: Any, totals: list[Any], lanes: Any, points: list[Any], depth: Any) -> list[Any]:
     """Fold `depth` vectors at `lanes` with the scalars at each of `points`."""
     kind = totals[0].type
     slots = [cgutils.alloca_once_value(builder, total) for total in totals]
@@ -120,12 +88,7 @@ def _score(
     d = builder.extract_value(context.make_array(kind)(context, builder, points).shape, 1)
     pointers = [address(context, builder, kind, points, builder.mul(row, d)) for row in rows]
     return _loop(
-        builder,
-        lambda *x: _add_column(builder, form.instance_class, *x),
-        totals,
-        lanes,
-        pointers,
-        d,
+        builder, lambda *x: _add_column(builder, form.instance_class, *x), totals, lanes, pointers, d
     )
 
 
@@ -160,20 +123,14 @@ def _listed(context: Any, builder: Any, kind: Any, array: Any, at: Any, count: i
 
 
 @primitive
-def score_listed(
-    _: Any, form: Any, tiles: Any, number: Any, points: Any, which: Any, at: Any
-) -> Any:
+def score_listed(_: Any, form: Any, tiles: Any, number: Any, points: Any, which: Any, at: Any) -> Any:
     """Score `tiles[number]` against the four points listed in `which` from `at` on."""
     result = types.UniTuple(Vector(tiles.dtype, cpu.ROWS), 4)
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         lines = builder.extract_value(context.make_array(tiles)(context, builder, args[1]).shape, 1)
         lanes = address(
-            context,
-            builder,
-            tiles,
-            args[1],
-            builder.mul(args[2], builder.mul(lines, I64(cpu.ROWS))),
+            context, builder, tiles, args[1], builder.mul(args[2], builder.mul(lines, I64(cpu.ROWS)))
         )
         rows = _listed(context, builder, which, args[4], args[5], 4)
         zeros = [context.get_value_type(result.dtype)(None)] * 4
@@ -190,24 +147,15 @@ def score_panel(_: Any, panels: Any, number: Any, codes: Any, rows: Any, at: Any
     result = types.UniTuple(Vector(types.int32, cpu.PANEL), cpu.CODED_ROWS)
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        words = builder.extract_value(
-            context.make_array(panels)(context, builder, args[0]).shape, 1
-        )
+        words = builder.extract_value(context.make_array(panels)(context, builder, args[0]).shape, 1)
         width = builder.extract_value(context.make_array(codes)(context, builder, args[2]).shape, 1)
         offset = builder.mul(args[1], builder.mul(words, I64(cpu.PANEL)))
         numbers = _listed(context, builder, rows, args[3], args[4], result.count)
-        pointers = [
-            address(context, builder, codes, args[2], builder.mul(i, width)) for i in numbers
-        ]
+        pointers = [address(context, builder, codes, args[2], builder.mul(i, width)) for i in numbers]
         zeros = [context.get_value_type(result.dtype)(None)] * result.count
         lanes = address(context, builder, panels, args[0], offset)
         totals = _loop(
-            builder,
-            lambda *x: _add_codes(builder, codes.dtype.bitwidth, *x),
-            zeros,
-            lanes,
-            pointers,
-            words,
+            builder, lambda *x: _add_codes(builder, codes.dtype.bitwidth, *x), zeros, lanes, pointers, words
         )
         for j, total in enumerate(totals):
             pointer = address(context, builder, out, args[5], I64(j * cpu.PANEL))
@@ -220,24 +168,13 @@ def score_panel(_: Any, panels: Any, number: Any, codes: Any, rows: Any, at: Any
 def add_gap(_: Any, form: Any, total: Any, gap: Any) -> Any:
     """Fold a vector of differences into `total`. For products this sums their squares."""
     kind = Squares if form.instance_class is Products else form.instance_class
-    return total(form, total, total), lambda _c, b, _s, x: _add_column(
-        b, kind, x[1], x[2], x[2].type(None)
-    )
-
-
-@primitive
-def close(_: Any, form: Any, total: Any) -> Any:
-    """Fold the lanes of what `add_gap` built into one number."""
-    build = greater if form.instance_class is Largest else plus
-    return total.dtype(form, total), lambda _c, builder, _s, args: fold_lanes(
-        builder, args[1], build
-    )
+    return total(form, total, total), lambda _c, b, _s, x: _add_column(b, kind, x[1], x[2], x[2].type(None))
 
 
 @primitive
 def is_squared(_: Any, form: Any) -> Any:
     """Whether the form gives the square of a distance."""
-    answer = form.instance_class not in (Absolutes, Largest)
+    answer = form.instance_class is not Absolutes
     return types.boolean(form), lambda context, *_: context.get_constant(types.boolean, answer)
 
 

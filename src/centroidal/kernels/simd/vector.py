@@ -45,9 +45,7 @@ def join(builder: Any, parts: list[Any]) -> Any:
     """Concatenate equal vectors, a power of two of them."""
     while len(parts) > 1:
         lanes = range(2 * parts[0].type.count)
-        parts = [
-            shuffle(builder, a, b, lanes) for a, b in zip(parts[::2], parts[1::2], strict=True)
-        ]
+        parts = [shuffle(builder, a, b, lanes) for a, b in zip(parts[::2], parts[1::2], strict=True)]
     return parts[0]
 
 
@@ -141,6 +139,7 @@ _define(operator.truediv, lambda b, x, y: b.fdiv(x, y))
 _define(operator.and_, lambda b, x, y: b.and_(x, y))
 _define(operator.or_, lambda b, x, y: b.or_(x, y))
 _define(operator.xor, lambda b, x, y: b.xor(x, y))
+_define(operator.rshift, lambda b, x, y: b.ashr(x, y))
 _define(operator.lshift, lambda b, x, y: b.shl(x, y))
 _define(operator.lt, lambda b, x, y: compare(b, "<", x, y), True)
 _define(operator.le, lambda b, x, y: compare(b, "<=", x, y), True)
@@ -260,13 +259,9 @@ def four_totals(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
 
     def emit(_c: Any, builder: Any, _s: Any, args: Any) -> Any:
         def add_pairs(x: Any, y: Any) -> Any:
-            evens = [
-                g + p % 4 + a.count * (p // 4) for g in range(0, a.count, 4) for p in (0, 2, 4, 6)
-            ]
+            evens = [g + p % 4 + a.count * (p // 4) for g in range(0, a.count, 4) for p in (0, 2, 4, 6)]
             return plus(
-                builder,
-                shuffle(builder, x, y, evens),
-                shuffle(builder, x, y, (e + 1 for e in evens)),
+                builder, shuffle(builder, x, y, evens), shuffle(builder, x, y, (e + 1 for e in evens))
             )
 
         both = add_pairs(add_pairs(*args[:2]), add_pairs(*args[2:]))

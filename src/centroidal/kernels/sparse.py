@@ -1,0 +1,184 @@
+"""Kernels over CSR rows with sorted columns, against dense centers."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from .cpu import SPAN
+from .jit import inline, kernel
+from .layout import weight_of
+from .simd.memory import gather_four, load, load_head, store
+from .simd.vector import bits, cast, fill, first_bit, fma, least, maximum, minimum, root, total
+
+WIDE = 4 * SPAN  # centers scored in one pass over a row
+
+
+class Csr(NamedTuple):
+    starts: Array
+    columns: Array
+    values: Array
+
+
+class Stripes(NamedTuple):
+    """Centers, scaled, in a layout where one column's values lie together."""
+
+    values: Array  # (ceil(k / WIDE), d, WIDE)
+    squares: Array  # (k padded with infinities,) float64
+    scale: float
+
+
+@kernel
+def lay_stripes(centers: Array, order: Array, out: Stripes, first: int, last: int) -> None:
+    """Fill `out` for the spans of centers `first:last`. `order` is their numbers, the last repeating."""
+    (k, d), values = centers.shape, out.values
+    for j in range(first * SPAN, last * SPAN, SPAN):
+        squares = fill(0.0, SPAN)
+        for start in range(0, d, 4):
+            f = minimum(start, d - 4)
+            for column in gather_four(centers, order, j, f, SPAN):
+                x = column * out.scale
+                store(values, (j // WIDE * d + f) * WIDE + j % WIDE, x)
+                squares = fma(x, x, squares) if f >= start else squares
+                f += 1
+        store(out.squares, j, squares)
+        for spare in range(k, j + SPAN):
+            out.squares[spare] = np.inf
+
+
+@kernel
+def score_rows(X: Csr, stripes: Stripes, start: int, stop: int, scores: Array, squares: Array) -> None:
+    """Write |c|^2 - 2 x.c for the rows `start:stop` to `scores` (rows, padded k), and each |x|^2."""
+    values = stripes.values
+    for stripe in range(len(values)):
+        first = stripe * values.shape[1] * WIDE
+        for i in range(start, stop):
+            dots, square = cast(fill(0.0, WIDE), values), 0.0
+            for p in range(X.starts[i], X.starts[i + 1]):
+                x = X.values[np.uint64(p)] * stripes.scale
+                dots = fma(load(values, first + X.columns[np.uint64(p)] * WIDE, WIDE), x, dots)
+                square += x * x
+            score = fma(cast(dots, np.float64), -2, load(stripes.squares, stripe * WIDE, WIDE))
+            store(scores, (i - start) * scores.shape[1] + stripe * WIDE, score)
+            squares[i - start] = square
+
+
+@inline
+def _margin(X: Csr, i: int, d: int, square: float, score: float, unit: float) -> float:
+    """How far above a row's least score another may be, and yet be the nearest.
+
+    A score errs by at most e (|x| + |c|)^2, where e counts `unit` for each of the row's values
+    and for rounding the two factors, and 2^-53 for each column, in the centers' lengths and in
+    the definition itself. A rival at distance r has |c| <= |x| + r.
+    """
+    e = (X.starts[i + 1] - X.starts[i] + 8) * unit + (2 * d + 8) * 2.0**-53
+    return 3 * e * (2 * root(square) + root(maximum(score + square, 0) + 8 * e * square)) ** 2 + 2.0**-100
+
+
+@kernel
+def pick_nearest(
+    X: Csr, centers: Array, stripes: Stripes, start: int, scores: Array, squares: Array, labels: Array
+) -> int:
+    """Label rows from float32 scores, rechecking close ones in float64. Count those still in doubt.
+
+    They get -1, and their scores are left infinite for every center that is ruled out.
+    """
+    doubts, width, d = 0, scores.shape[1], centers.shape[1]
+    for r in range(len(squares)):
+        i, count, label = start + r, 0, 0
+        for unit in (2.0**-24, 2.0**-53):
+            low = fill(np.inf, SPAN)
+            for j in range(0, width, SPAN):
+                low = minimum(load(scores, r * width + j, SPAN), low)
+            limit = least(low) + _margin(X, i, d, squares[r], least(low), unit)
+            count = 0
+            for j in range(0, width, SPAN):
+                lanes = bits(load(scores, r * width + j, SPAN) <= limit)
+                while lanes:
+                    label, count = j + first_bit(lanes), count + 1
+                    lanes &= lanes - 1
+            if count == 1:
+                break
+            for j in range(len(centers)):
+                dot, close = 0.0, scores[r, j] <= limit
+                for p in range(X.starts[i], X.starts[i + 1] if close else 0):
+                    dot += (X.values[p] * stripes.scale) * (centers[j, X.columns[p]] * stripes.scale)
+                scores[r, j] = stripes.squares[j] - 2 * dot if close else np.inf
+        labels[i] = label if count == 1 else -1
+        doubts += count != 1
+    return doubts
+
+
+@inline
+def _merged_cost(X: Csr, i: int, centers: Csr, j: int, scale: float) -> float:
+    """The definition, over the columns where either is not zero: the others add exactly nothing."""
+    p, q, cost = X.starts[i], centers.starts[j], 0.0
+    while p < X.starts[i + 1] or q < centers.starts[j + 1]:
+        a = X.columns[p] if p < X.starts[i + 1] else 2**62
+        b = centers.columns[q] if q < centers.starts[j + 1] else 2**62
+        gap = ((X.values[p] if a <= b else 0.0) - (centers.values[q] if b <= a else 0.0)) * scale
+        cost += gap * gap
+        p, q = p + (a <= b), q + (b <= a)
+    return cost
+
+
+@kernel
+def settle_doubts(X: Csr, centers: Csr, scale: float, start: int, scores: Array, labels: Array) -> None:
+    """Label the rows that `pick_nearest` left, by the definition. One that may underflow keeps -1."""
+    for r in range(len(scores)):
+        best = np.inf
+        for j in range(len(centers.starts) - 1 if labels[start + r] < 0 else 0):
+            cost = _merged_cost(X, start + r, centers, j, scale) if scores[r, j] < np.inf else np.inf
+            if cost < best:
+                best, labels[start + r] = cost, j if cost > 1e-270 else -1
+
+
+@kernel
+def measure_pairs(
+    X: Csr, rows: Array, labels: Array, centers: Array, squares: Array, scale: float, costs: Array
+) -> None:
+    """The cost of each of `rows` at its label. `squares` holds the centers' squared lengths, scaled."""
+    d = centers.shape[1]
+    for place in range(len(rows)):
+        i, j, own, shared = rows[place], labels[place], 0.0, 0.0
+        for p in range(X.starts[i], X.starts[i + 1]):
+            c = centers[j, X.columns[p]]
+            own += ((X.values[p] - c) * scale) ** 2
+            shared += (c * scale) ** 2
+        rest = squares[j] - shared
+        if own + rest < 1e-4 * squares[j]:  # the difference has cancelled: sum the gaps instead
+            rests, f = fill(0.0, SPAN), 0
+            for p in range(X.starts[i], X.starts[i + 1] + 1):
+                stop = X.columns[p] if p < X.starts[i + 1] else d
+                for at in range(f, stop, SPAN):
+                    gap = load_head(centers, j * d + at, SPAN, stop - at) * scale
+                    rests = fma(gap, gap, rests)
+                f = stop + 1
+            rest = total(rests)
+        costs[place] = own + rest
+
+
+@inline
+def _are_equal(X: Csr, a: int, b: int) -> bool:
+    size = X.starts[a + 1] - X.starts[a]
+    if size != X.starts[b + 1] - X.starts[b]:
+        return False
+    for t in range(size):
+        p, q = X.starts[a] + t, X.starts[b] + t
+        if X.columns[p] != X.columns[q] or X.values[p] != X.values[q]:
+            return False
+    return True
+
+
+@kernel
+def average_rows(X: Csr, weights: Array, members: Array, total_weight: float, mean: Array) -> None:
+    """Add the weighted mean of some rows into `mean`. That of equal rows is exactly the row."""
+    count = 1
+    for i in members:
+        if not _are_equal(X, members[0], i):
+            count = len(members)
+            break
+    for i in members[:count]:
+        share = weight_of(weights, i) / total_weight if count > 1 else 1.0
+        for p in range(X.starts[i], X.starts[i + 1]):
+            mean[np.uint64(X.columns[np.uint64(p)])] += share * X.values[np.uint64(p)]
