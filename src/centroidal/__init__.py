@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .estimators.kmeans import KMeans
+    from .estimators.soft import SoftKMeans
     from .estimators.kmedoids import KMedoids
     from .estimators.recipe import k_means
-    from .estimators.soft import SoftKMeans
+    from .estimators.online import OnlineKMeans
+    from .estimators.stream import StreamKMeans
 
 __version__ = "0.1.0"
-__all__ = ["KMeans", "KMedoids", "SoftKMeans", "k_means"]
+__all__ = ['KMeans', 'KMedoids', 'OnlineKMeans', 'SoftKMeans', 'StreamKMeans', 'k_means']
 
 # Names load on first use: scikit-learn and Numba take a second to import.
 _HOMES = {
@@ -18,6 +20,8 @@ _HOMES = {
     "SoftKMeans": "estimators.soft",
     "KMedoids": "estimators.kmedoids",
     "k_means": "estimators.recipe",
+    "OnlineKMeans": "estimators.online",
+    "StreamKMeans": "estimators.stream",
 }
 
 

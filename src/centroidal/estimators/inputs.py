@@ -15,13 +15,20 @@ def column_names(X: Any) -> Array | None:
     return np.array(names, dtype=object) if names and all(isinstance(n, str) for n in names) else None
 
 
-def _frame_values(frame: Any) -> Any:
+def _is_number(cell: Any) -> bool:
+    try:
+        return not isinstance(cell, str | bytes) and float(cell) is not None
+    except (TypeError, OverflowError):
+        return False
+
+
+def frame_values(frame: Any) -> Any:
     """The values of a pandas or Polars frame, with missing cells as NaN."""
     for place, (name, dtype) in enumerate(zip(frame.columns, frame.dtypes, strict=True)):
         if hasattr(dtype, "is_numeric"):
             numeric = dtype.is_numeric() or str(dtype) == "Boolean"
         elif not (numeric := dtype.kind in "biufc") and str(dtype) in ("object", "category"):
-            numeric = not any(isinstance(v, str | bytes) for v in frame.iloc[:, place])
+            numeric = all(map(_is_number, frame.iloc[:, place].dropna()))
         if not numeric:
             raise ValueError(
                 f"Column {name!r} holds {dtype} values, not numbers. Drop it or encode it as numbers."
@@ -41,7 +48,7 @@ def read_rows(X: Any) -> Any:
         from sklearn.utils import check_array
 
         if hasattr(X, "columns") and hasattr(X, "dtypes"):
-            X = _frame_values(X)
+            X = frame_values(X)
         if isinstance(X, np.ma.MaskedArray):
             X = X.astype(np.float64).filled(np.nan)
         X = check_array(X, ensure_all_finite=False, input_name="X")
@@ -73,8 +80,8 @@ def _copy_rows(X: Array, dtype: np.dtype) -> Array:
     return out
 
 
-def read_weights(weights: Any, n: int, name: str = "sample_weight") -> Array:
-    """One finite weight for each row, none negative and not all zero."""
+def read_weights(weights: Any, n: int, name: str = "sample_weight", may_be_zero: bool = False) -> Array:
+    """One finite weight for each row, none negative. Unless they `may_be_zero`, one is positive."""
     weights = np.array(weights, dtype=np.float64)
     if weights.ndim == 0:
         weights = np.full(n, weights)
@@ -85,7 +92,7 @@ def read_weights(weights: Any, n: int, name: str = "sample_weight") -> Array:
         row = int(bad.argmax())
         kind = "negative" if weights[row] < 0 else "NaN" if np.isnan(weights[row]) else "infinite"
         raise ValueError(f"{name} is {kind} at row {row}. Weights must be finite and not negative.")
-    if n and not weights.any():
+    if not may_be_zero and not weights.any():
         raise ValueError(f"{name} is zero for every row. At least one weight must be non-zero.")
     return weights
 

@@ -52,6 +52,13 @@ _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "verbose": (lambda v: isinstance(v, int | np.integer | np.bool_) and v >= 0, "a flag or a count"),
     "copy_x": _FLAG,
     "medoids": _FLAG,
+    "revive": _FLAG,
+    "halflife": (lambda v: v is None or (is_number(v) and 0 <= v <= 1), "None or a number from 0 to 1"),
+    "mu": (is_number, "a finite number"),
+    "sigma": (lambda v: is_number(v) and v >= 0, "a number that is not negative"),
+    "p": (lambda v: is_number(v) and v > 0, "a positive, finite number"),
+    "seed": (lambda v: v is None or is_whole(v), "None or an integer"),
+    "summary_size": (lambda v: _is_auto(v) or _is_count(v), '"auto" or a positive integer'),
     "responsibility": (
         lambda v: callable(v) or _one_of("gaussian", "exponential", "fuzzy")(v),
         '"gaussian", "exponential", "fuzzy" or a function f(beta, d)',

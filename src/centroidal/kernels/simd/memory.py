@@ -193,3 +193,14 @@ def gather_four(_: Any, array: Any, rows: Any, at: Any, column: Any, count: Any)
         return context.make_tuple(builder, result, [_decode(builder, array, x) for x in columns])
 
     return result(array, rows, types.intp, types.intp, count), emit
+
+
+@primitive
+def packed_item(_: Any, packed: Any, at: Any) -> Any:
+    """A float64 out of `bytes`, which Python builds faster than any array."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        pointer = address(context, builder, packed, args[0], builder.mul(args[1], I64(8)))
+        return read(builder, pointer, ir.DoubleType())
+
+    return types.float64(packed, types.intp), emit

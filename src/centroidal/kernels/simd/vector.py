@@ -269,3 +269,8 @@ def four_totals(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
         return functools.reduce(lambda x, y: plus(builder, x, y), fours)
 
     return Vector(a.dtype, 4)(a, b, c, d), emit
+
+
+@primitive
+def raised(_: Any, base: Any, exponent: Any) -> Any:
+    return base(base, exponent), _lanewise(lambda builder, *x: math(builder, "pow", *x))

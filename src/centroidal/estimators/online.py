@@ -1,0 +1,176 @@
+"""Online k-means, with River's interface."""
+
+import random
+import struct
+from collections.abc import Hashable, Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from ..algorithms.sequential import Sequential
+from ..arrays import Array
+from ..kernels.online import step_packed
+from .features import Clusterer, Features, Row, batch_weights, like_batch, read_batch, read_row, read_weight
+from .options import check_options
+
+_OPTIONS = "n_clusters", "halflife", "mu", "sigma", "p", "seed", "revive"
+
+
+class OnlineKMeans(Clusterer):
+    """Each row moves its nearest center toward itself. It follows a stream that drifts.
+
+    A row is a dict from feature to number. An absent feature counts as 0 and is not moved. One
+    that is NaN or None is left out of both the distance and the move.
+
+    Parameters
+    ----------
+    n_clusters : int
+        The number of centers.
+    halflife : float from 0 to 1, or None
+        The share of the way that a center moves. None keeps each at the running mean of its
+        rows. It may be changed at any time.
+    mu, sigma : float
+        A center's coordinate for a new feature is drawn from this normal distribution.
+    p : float
+        The power of the Minkowski distance: 1 is Manhattan and 2 is Euclidean.
+    seed : int or None
+        For those draws.
+    revive : bool
+        Move a center that its random start has stranded to a badly served row.
+
+    Examples
+    --------
+    >>> model = OnlineKMeans(n_clusters=2, halflife=0.1, sigma=3, seed=42)
+    >>> for x, y in [1, 2], [1, 4], [1, 0], [-4, 2], [-4, 4], [-4, 0]:
+    ...     model.learn_one({"x": x, "y": y})
+    >>> model.predict_one({"x": 0, "y": 0}), model.predict_one({"x": 4, "y": 4})
+    (0, 1)
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 5,
+        halflife: float | None = 0.5,
+        mu: float = 0,
+        sigma: float = 1,
+        p: float = 2,
+        seed: int | None = None,
+        *,
+        revive: bool = True,
+    ) -> None:
+        self.n_clusters, self.mu, self.sigma, self.p, self.seed, self.revive = n_clusters, mu, sigma, p, seed, revive
+        check_options(vars(self))
+        self._rng = random.Random(int(seed) if isinstance(seed, np.integer) else seed)
+        self._features, self._model = Features(), Sequential(n_clusters, None, p, revive)
+        self.halflife = halflife
+
+    @property
+    def halflife(self) -> float | None:
+        return self._halflife
+
+    @halflife.setter
+    def halflife(self, value: float | None) -> None:
+        check_options({"halflife": value})
+        self._halflife = value
+        self._model.set_rate(value)
+
+    @property
+    def centers(self) -> dict[int, dict[Any, float]]:
+        """A copy of the centers, by number and feature. Assign to it to put them elsewhere."""
+        names = self._features.numbers
+        return {j: dict(zip(names, center, strict=True)) for j, center in enumerate(self._model.centers.tolist())}
+
+    @centers.setter
+    def centers(self, centers: Mapping[int, Row]) -> None:
+        if not isinstance(centers, Mapping) or set(centers) != set(range(self.n_clusters)):
+            raise ValueError(f"centers must be a dict of dicts, with the keys 0 to {self.n_clusters - 1}.")
+        names = list({name: None for j in range(self.n_clusters) for name in centers[j]})
+        table = np.concatenate([read_row({name: centers[j].get(name, 0) for name in names})[1] for j in range(self.n_clusters)])
+        if np.isnan(table).any():
+            raise ValueError(f"Feature {names[np.isnan(table).any(axis=0).argmax()]!r} of a center is NaN or None.")
+        self._place(names, table, np.ones(self.n_clusters))
+
+    def _place(self, names: list[Hashable], centers: Array, sizes: Array) -> None:
+        self._model.place(centers, sizes)
+        self._features = Features(names)
+
+    @classmethod
+    def from_model(cls, fitted: Any, **options: Any) -> Self:
+        """Carry on from a batch fit, with its centers, feature names and cluster sizes.
+
+        `halflife` defaults to None here, so that the centers stay the means of all the rows.
+
+        >>> from centroidal import KMeans
+        >>> model = OnlineKMeans.from_model(KMeans(2, init=[[0], [9]]).fit([[0], [2], [9]]))
+        >>> model.learn_predict_one({0: 4}), model.centers
+        (0, {0: {0: 2.0}, 1: {0: 9.0}})
+        """
+        metric = getattr(getattr(fitted, "_metric", None), "name", "euclidean")
+        if not isinstance(getattr(fitted, "cluster_centers_", None), np.ndarray) or metric not in ("euclidean", "manhattan"):
+            raise ValueError('from_model takes a fitted model whose metric is "euclidean" or "manhattan".')
+        centers = fitted.cluster_centers_
+        (k, d), sizes = centers.shape, getattr(fitted, "cluster_sizes_", None)
+        if sizes is None:
+            sizes = np.bincount(fitted.labels_, minlength=k) if hasattr(fitted, "labels_") else np.ones(k)
+        model = cls(k, **{"halflife": None, "p": 1 if metric == "manhattan" else 2, **options})
+        model._place(list(getattr(fitted, "feature_names_in_", range(d))), centers, sizes)
+        return model
+
+    def learn_predict_one(self, x: Row, w: float = 1.0) -> int:
+        """Learn a row of weight `w`, and return the cluster that it moved."""
+        features = self._features
+        if type(x) is dict and len(x) == features.whole and 0 <= w < 1e308:
+            try:
+                label: int = step_packed(self._model.state, features.pack(*features.get(x)), w + 0.0)
+                if label >= 0:
+                    return label
+            except (KeyError, struct.error):
+                pass  # the slow way takes other features, and names what is wrong
+        label = int(self._run(*read_row(x), read_weight(w))[0])
+        features.expect(len(x))
+        return label
+
+    def learn_one(self, x: Row, w: float = 1.0) -> None:
+        """Learn a row. A weight of 2 is like the row twice."""
+        self.learn_predict_one(x, w)
+
+    def predict_one(self, x: Row) -> int:
+        """The nearest center, the lowest on a tie. Features never learned are ignored."""
+        return self.learn_predict_one(x, 0.0)
+
+    def learn_many(self, X: Any, w: Any = None) -> None:
+        """Learn the rows of an array or a frame, just as a loop over them would."""
+        names, values = read_batch(X, self._features)
+        self._run(names, values, batch_weights(w, len(values)))
+
+    def predict_many(self, X: Any) -> Any:
+        """The nearest center of each row of an array or a frame."""
+        names, values = read_batch(X, self._features)
+        return like_batch(self._run(names, values, np.zeros(len(values))), X)
+
+    def _run(self, names: list[Hashable], X: Array, weights: Array) -> Array:
+        labels = np.empty(len(X), np.int32)
+        for new, part in self._features.stretches(names, X, weights):
+            if new:
+                draws = [self._rng.gauss(self.mu, self.sigma) for _ in range(self.n_clusters * len(new))]
+                self._model.widen(np.array(draws).reshape(self.n_clusters, -1))
+                self._features.add(new)
+            labels[part] = self._model.run(*self._features.select(names, X[part]), weights[part])
+        return labels
+
+    def __getstate__(self) -> dict[str, Any]:
+        options = {name: getattr(self, name) for name in _OPTIONS}
+        return {"options": options, "features": list(self._features.numbers), "rng": self._rng.getstate(), **self._model.export()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        OnlineKMeans.__init__(self, **state["options"])
+        self._rng.setstate(state["rng"])
+        self._features.add(state["features"])
+        self._model.restore(state)
+
+    @property
+    def _mutable_attributes(self) -> set[str]:
+        return {"halflife"}
+
+    def _unit_test_skips(self) -> set[str]:
+        return {"check_shuffle_features_no_impact"}  # new features are drawn in the row's order

@@ -1,0 +1,165 @@
+"""One-pass k-means in bounded memory."""
+
+import struct
+from collections.abc import Hashable
+from typing import Any, Self
+
+import numpy as np
+
+from ..algorithms.coreset import Weighted
+from ..algorithms.stream import Stream, Summary
+from ..arrays import Array
+from ..kernels.forms import SQUARES
+from ..kernels.online import step_packed
+from ..rows.dense import label_rows
+from .features import Clusterer, Features, Row, batch_weights, like_batch, read_batch, read_row, read_weight
+from .options import check_options, generator
+
+
+class StreamKMeans(Clusterer):
+    """The best clusters of all the rows seen, in whatever order, from a small weighted summary.
+
+    Its centers depend only on the rows learned and the seed. Cluster numbers stay steady as the
+    stream goes on. An absent feature counts as 0. One that is NaN or None is left out of the
+    distance, and the row is learned with its nearest center's value there.
+
+    Parameters
+    ----------
+    n_clusters : int
+        The number of clusters, k.
+    summary_size : "auto" or int
+        The points that the rows are condensed to. At most 15 times as many are held.
+    random_state : None, int or NumPy generator
+        For the search.
+
+    Examples
+    --------
+    >>> model = StreamKMeans(2, random_state=0)
+    >>> model.learn_many([[0, 0], [0, 2], [9, 0]])
+    >>> model.learn_one({0: 9, 1: 2})
+    >>> model.cluster_centers_.tolist(), model.predict_one({0: 8, 1: 1})
+    ([[0.0, 1.0], [9.0, 1.0]], 1)
+    """
+
+    def __init__(self, n_clusters: int = 8, *, summary_size: int | str = "auto", random_state: Any = None) -> None:
+        self.n_clusters, self.summary_size, self.random_state = n_clusters, summary_size, random_state
+        check_options(vars(self))
+        if not isinstance(summary_size, str) and summary_size < 2 * n_clusters:
+            raise ValueError(f"summary_size must be at least twice n_clusters, not {summary_size}.")
+        seed = int(generator(random_state).integers(2**53))
+        self._features, self._stream = Features(), Stream(Summary(n_clusters, 0, seed, np.empty((0, 0)), np.empty(0)))
+
+    @property
+    def cluster_centers_(self) -> Array:
+        """The (k, features) centers. With fewer than k distinct rows, some repeat."""
+        if not self._stream.summary.count:
+            raise AttributeError("There are no centers until a row has been learned.")
+        return self._stream.model().centers.copy()
+
+    @property
+    def centers(self) -> dict[int, dict[Any, float]]:
+        """The centers, by number and feature."""
+        table = self.cluster_centers_.tolist() if self._stream.summary.count else [[]] * self.n_clusters
+        return {j: dict(zip(self._features.numbers, center, strict=True)) for j, center in enumerate(table)}
+
+    def learn_one(self, x: Row, w: float = 1.0) -> None:
+        """Learn a row, given as a dict, with weight `w`."""
+        self._learn(*read_row(x), read_weight(w))
+        self._features.expect(len(x))
+
+    def learn_many(self, X: Any, w: Any = None) -> None:
+        """Learn the rows of an array or a frame, just as a loop over them would."""
+        names, values = read_batch(X, self._features)
+        self._learn(names, values, batch_weights(w, len(values)))
+
+    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """`learn_many`, in scikit-learn's terms: every batch must have the same columns."""
+        names, values = self._read_whole(X)
+        self._learn(names, values, batch_weights(sample_weight, len(values), "sample_weight"))
+        return self
+
+    def predict_one(self, x: Row) -> int:
+        """The nearest center, or 0 before any row. Features never learned are ignored."""
+        features = self._features
+        if type(x) is dict and len(x) == features.whole:
+            try:
+                label: int = step_packed(self._stream.model().state, features.pack(*features.get(x)), 0.0)
+                if label >= 0:
+                    return label
+            except (KeyError, struct.error):
+                pass  # the slow way takes other features, and names what is wrong
+        return int(self._label(*read_row(x))[0])
+
+    def predict_many(self, X: Any) -> Any:
+        """`predict_one` for each row of an array or a frame."""
+        return like_batch(self._label(*read_batch(X, self._features)), X)
+
+    def predict(self, X: Any) -> Array:
+        """The nearest center of each row, which must have the columns that were learned."""
+        if not self._stream.summary.count:
+            from sklearn.exceptions import NotFittedError
+
+            raise NotFittedError("StreamKMeans has learned no rows yet. Call partial_fit first.")
+        return self._label(*self._read_whole(X))
+
+    def merge(self, other: "StreamKMeans") -> Self:
+        """Take in all that another model has learned, and return this one."""
+        if not isinstance(other, StreamKMeans):
+            raise TypeError(f"merge takes another StreamKMeans, not {type(other).__name__}.")
+        theirs = other._stream.summary
+        points, weights, lost = theirs.up_to(theirs.count)
+        self._learn(list(other._features.numbers), points.copy(), weights.copy())
+        self._stream.add_loss(lost)
+        return self
+
+    def _read_whole(self, X: Any) -> tuple[list[Hashable], Array]:
+        (names, values), known = read_batch(X, self._features), self._features.numbers
+        if known and len(values) and not hasattr(X, "columns") and len(names) == len(known):
+            return (names if known.keys() == set(names) else list(known)), values
+        if known and len(values) and known.keys() != set(names):
+            odd = [name for name in names if name not in known and not np.isnan(values[:, names.index(name)]).all()]
+            if odd := odd + [name for name in known if name not in names]:
+                raise ValueError(f"X does not have the {len(known)} features that were learned: they differ in {odd[:5]}.")
+        return names, values
+
+    def _label(self, names: list[Hashable], X: Array) -> Array:
+        if not self._stream.summary.count or not len(X):
+            return np.zeros(len(X), np.int32)
+        model, (X, numbers) = self._stream.model(), self._features.select(names, X)
+        if len(X) > 64 and np.array_equal(numbers, np.arange(model.d)) and not np.isnan(X.min()):
+            return label_rows(X, model.centers.copy(), SQUARES, None)
+        return model.run(X, numbers, np.zeros(len(X)))
+
+    def _learn(self, names: list[Hashable], X: Array, weights: Array) -> None:
+        features, stream = self._features, self._stream
+        for new, part in features.stretches(names, X, weights):
+            if new:
+                features.add(new)
+                stream.widen(len(new))
+                stream.summary.size = stream.summary.size or self._size(len(new))
+            rows, numbers = features.select(names, X[part])
+            if not rows.size:
+                continue
+            if names != list(features.numbers):
+                rows, known = np.zeros((len(rows), len(features.numbers))), rows
+                rows[:, numbers] = known
+            stream.learn(rows, weights[part])
+
+    def _size(self, d: int) -> int:
+        if not isinstance(self.summary_size, str):
+            return self.summary_size
+        return max(8 * self.n_clusters, min(max(2048, 100 * self.n_clusters), 2**21 // d))
+
+    def __getstate__(self) -> dict[str, Any]:
+        summary = self._stream.summary
+        options = {name: getattr(self, name) for name in ("n_clusters", "summary_size", "random_state")}
+        stored = dict(zip(("points", "weights", "lost"), summary.up_to(summary.count), strict=True))
+        snapshots = [tuple(rows) for rows in summary.snapshots]
+        return {"options": options, "features": list(self._features.numbers), "summary": vars(summary) | stored | {"snapshots": snapshots}}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state["options"])
+        summary = Summary(**state["summary"])
+        summary.points, summary.weights = summary.points.copy(), summary.weights.copy()
+        summary.snapshots = [Weighted(*rows) for rows in summary.snapshots]
+        self._features, self._stream = Features(state["features"]), Stream(summary)

@@ -1,0 +1,97 @@
+"""StreamKMeans: one pass is as good as a batch, and nothing depends on who asked when."""
+
+import pickle
+
+import numpy as np
+import pytest
+import reference
+from samples import B, blobs, y
+from sklearn.exceptions import NotFittedError
+from sklearn.metrics import adjusted_rand_score as ari
+
+from centroidal import KMeans, StreamKMeans
+from centroidal.algorithms.coreset import Weighted, condense
+
+
+def cost(X, centers):
+    return -KMeans.from_centers(centers).score(X)
+
+
+@pytest.mark.parametrize("order", ["shuffled", "sorted"])
+@pytest.mark.parametrize("d", [2, 30])
+def test_one_pass_is_as_good_as_a_batch(order, d):
+    X = blobs(50_001, d, 12, 40 / d)[0]
+    X[-2:] += 1e4
+    X = X[X[:, 0].argsort()] if order == "sorted" else X
+    model = StreamKMeans(13, random_state=0)
+    for part in np.array_split(X, 37):
+        model.partial_fit(part)
+    assert cost(X, model.cluster_centers_) < 1.02 * KMeans(13, random_state=0).fit(X).inertia_
+    np.testing.assert_array_equal(model.predict(X[:999]), reference.labels(X[:999], model.cluster_centers_))
+
+
+def test_condensing_keeps_weight_mean_and_cost():
+    rng = np.random.default_rng(0)
+    X, weights = rng.normal(size=(5000, 5)) + 1e6, rng.uniform(1, 9, 5000)
+    small, mean = condense(Weighted(X, weights), 100), np.average(X, axis=0, weights=weights)
+    assert (len(small.points), small.weights.sum()) == (100, pytest.approx(weights.sum()))
+    np.testing.assert_allclose(np.average(small.points, axis=0, weights=small.weights), mean, rtol=1e-14)
+    assert reference.inertia(small.points, [mean], small.weights) + small.lost**2 == pytest.approx(reference.inertia(X, [mean], weights))
+    few = condense(Weighted(X[rng.integers(7, size=5000)], weights), 100)
+    np.testing.assert_allclose(np.unique(few.points, axis=0), np.unique(X[:7], axis=0), rtol=1e-14)
+
+
+def test_asking_changes_no_later_answer():
+    X = blobs(9000, 3, 5, 2.0)[0]
+    X[4000:] += np.linspace(0, 9, 5000)[:, None]
+    asked, rng = StreamKMeans(5, summary_size=10, random_state=0), np.random.default_rng(0)
+    stops = np.unique(np.append(rng.integers(1, 9000, 30), [1, 2, 5, 9, 69, 70, 71, 140]))
+    for start, stop in zip([0, *stops], stops, strict=False):
+        asked.learn_many(X[start:stop])
+        quiet = StreamKMeans(5, summary_size=10, random_state=0).partial_fit(X[:stop])
+        np.testing.assert_array_equal(asked.cluster_centers_, quiet.cluster_centers_)
+
+
+def test_cluster_numbers_stay_steady():
+    X, truth = blobs(40_000, 4, 7, 8.0)
+    X = X[np.random.default_rng(0).permutation(len(X))]
+    model, answers = StreamKMeans(7, random_state=0).partial_fit(X[:128]), set()
+    for part in np.array_split(X[128:], 60):
+        answers.add(model.partial_fit(part).predict(X[:200]).tobytes())
+    assert (len(answers), len(set(truth))) == (1, 7)
+
+
+def test_memory_stops_growing():
+    model, sizes = StreamKMeans(3, summary_size=20, random_state=0), []
+    for _ in range(12):
+        model.learn_many(np.tile(B, (70, 1)))
+        sizes.append(len(pickle.dumps(model)))
+    assert max(sizes) < 1.1 * sizes[0]
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_extreme_units(unit):
+    model = StreamKMeans(3, summary_size=20, random_state=0).partial_fit(B[y.argsort()] * unit)
+    assert ari(y, model.predict(B * unit)) == 1
+
+
+def test_merging_two_halves():
+    a, b = (StreamKMeans(3, summary_size=10, random_state=0).partial_fit(B[rows]) for rows in (y == 0, y > 0))
+    before = pickle.dumps(b)
+    assert ari(y, a.merge(b).predict(B)) == 1
+    assert pickle.dumps(b) == before
+
+
+def test_fewer_rows_than_clusters():
+    model = StreamKMeans(5).partial_fit(np.empty((0, 2)))
+    with pytest.raises(NotFittedError):
+        model.predict(B)
+    assert len(set(model.partial_fit(B[:2]).predict(B[:2]))) == 2
+    assert model.cluster_centers_.shape == (5, 2)
+
+
+def test_scikit_learn_s_methods_refuse_other_columns():
+    model = StreamKMeans(3).partial_fit(B)
+    for call in model.partial_fit, model.predict:
+        with pytest.raises(ValueError, match="2 features"):
+            call(B[:, :1])
