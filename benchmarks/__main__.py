@@ -4,7 +4,9 @@ import argparse
 
 from . import data, lloyd, medoids, online, search, variants
 
-SUITES = {suite.__name__: suite for module in (lloyd, search, variants, medoids, online) for suite in module.SUITES}
+SUITES = {
+    suite.__name__: suite for module in (lloyd, search, variants, medoids, online) for suite in module.SUITES
+}
 
 if __name__ == "__main__":
     listing = "\n".join(f"  {name:<13}{suite.__doc__.splitlines()[0]}" for name, suite in SUITES.items())

@@ -55,7 +55,9 @@ def pmedian(contenders: list[str]) -> None:
     print("targets: 34 optimal, a mean gap under 0.03% and no more time; best 38")
     for contender in contenders or [OURS, f"{OURS} best", "kmedoids"]:
         seconds, gaps = isolated(_p_median, contender)
-        print(f"{contender:<18}{40 * (gaps == 0).mean():.1f} optimal, mean gap {gaps.mean():.4%}, {40 * seconds.mean():.2f} s")
+        print(
+            f"{contender:<18}{40 * (gaps == 0).mean():.1f} optimal, mean gap {gaps.mean():.4%}, {40 * seconds.mean():.2f} s"
+        )
 
 
 def _from_features(contender: str, workload: str, n: int, metric: str) -> Result:
@@ -69,7 +71,9 @@ def _from_features(contender: str, workload: str, n: int, metric: str) -> Result
         start = time.perf_counter()
         chosen = _medoids(contender, X, k, metric, len(runs))
         runs.append((time.perf_counter() - start, chosen))
-    losses = [pairwise_distances_argmin_min(X, X[chosen], metric=metric)[1].sum(dtype=float) for _, chosen in runs]
+    losses = [
+        pairwise_distances_argmin_min(X, X[chosen], metric=metric)[1].sum(dtype=float) for _, chosen in runs
+    ]
     return Result(np.mean([seconds for seconds, _ in runs]), np.mean(losses))
 
 

@@ -23,7 +23,10 @@ def _per_row(contender: str, k: int, d: int, method: str) -> Result:
     model.learn_one(dict.fromkeys(range(abs(d)), 0.0))
     if method == "learn_many" and contender == OURS:
         return Result(timed(lambda: model.learn_many(X), 0.3)[0] / len(X))
-    rows, call = [dict(zip(keys(), row, strict=True)) for row in X[: 200 if d > 0 else 20].tolist()], getattr(model, method.replace("many", "one"))
+    rows, call = (
+        [dict(zip(keys(), row, strict=True)) for row in X[: 200 if d > 0 else 20].tolist()],
+        getattr(model, method.replace("many", "one")),
+    )
 
     def loop():
         for x in rows:
@@ -39,10 +42,21 @@ def _all_per_row(contender: str, cases) -> list[Result]:
 def online(_: list[str]) -> None:
     """Seconds for each row, beside River."""
     targets = {(2, 2): 1, (5, 4): 3, (20, 16): 15, (100, 64): 40, (5, -50_000): 1}
-    cases = [(k, d, m) for k, d in targets for m in ("learn_one", "predict_one", "learn_many") if d > 2 or "one" in m]
-    for (k, d, method), ours, river in zip(cases, *(isolated(_all_per_row, c, cases) for c in (OURS, "river")), strict=True):
+    cases = [
+        (k, d, m)
+        for k, d in targets
+        for m in ("learn_one", "predict_one", "learn_many")
+        if d > 2 or "one" in m
+    ]
+    for (k, d, method), ours, river in zip(
+        cases, *(isolated(_all_per_row, c, cases) for c in (OURS, "river")), strict=True
+    ):
         shape = f"d={d}" if d > 0 else f"20 keys of {-d}"
-        report(f"{method}, k={k}, {shape}", {OURS: ours, "river": river}, 100 if "many" in method else targets[k, d])
+        report(
+            f"{method}, k={k}, {shape}",
+            {OURS: ours, "river": river},
+            100 if "many" in method else targets[k, d],
+        )
 
 
 def _one_pass(contender: str, name: str, is_sorted: bool) -> Result:
@@ -51,7 +65,11 @@ def _one_pass(contender: str, name: str, is_sorted: bool) -> Result:
     from centroidal import KMeans, StreamKMeans
 
     X, k = data.load(name)
-    X = X[np.argsort(X[:, X.var(axis=0).argmax()], kind="stable") if is_sorted else np.random.default_rng(0).permutation(len(X))]
+    X = X[
+        np.argsort(X[:, X.var(axis=0).argmax()], kind="stable")
+        if is_sorted
+        else np.random.default_rng(0).permutation(len(X))
+    ]
 
     def feed():
         model = (StreamKMeans if contender == OURS else MiniBatchKMeans)(k, random_state=0)
@@ -97,7 +115,11 @@ def _long_run() -> str:
 def stream(names: list[str]) -> None:
     """One pass in batches of 1,024. The cost should be within 1.03 of scikit-learn's n_init=10."""
     names = names or STREAMS
-    ours, theirs, costs = isolated(_passes, OURS, names), isolated(_passes, "minibatch", names), isolated(_batch_costs, names)
+    ours, theirs, costs = (
+        isolated(_passes, OURS, names),
+        isolated(_passes, "minibatch", names),
+        isolated(_batch_costs, names),
+    )
     for i, (mine, other) in enumerate(zip(ours, theirs, strict=True)):
         title = f"{names[i // 2]} {('shuffled', 'sorted')[i % 2]}, at {mine.cost / costs[i // 2]:.4f} of the batch cost"
         report(title, {OURS: mine, "minibatch": other}, 2)

@@ -6,7 +6,7 @@ import time
 import numpy as np
 
 from . import data, peers
-from .harness import OURS, Result, installed, isolated, report
+from .harness import OURS, Result, installed, isolated, report, timed
 
 SEEDS = 5
 QUICK = ["faiss", "minibatch", "superkmeans", "superkmeans hierarchical"]
@@ -115,4 +115,45 @@ def sipu(_: list[str]) -> None:
         )
 
 
-SUITES = [default, optima, sipu]
+def _column(contender: str) -> Result:
+    X = np.random.default_rng(0).lognormal(size=(1_000_000, 1))
+    if contender == OURS:
+        seconds, megabytes, fitted = timed(lambda: peers.fit(OURS, X, 16))
+        return Result(seconds, data.cost(X, *fitted), megabytes)
+    from ckmeans import ckmeans
+
+    seconds, megabytes, groups = timed(lambda: ckmeans(X[:, 0], 16))
+    return Result(seconds, sum(group.var() * len(group) for group in groups), megabytes)
+
+
+def column(_: list[str]) -> None:
+    """The optimal clustering of a million values at k=16."""
+    report("a single column", {c: isolated(_column, c) for c in (OURS, "ckmeans")}, 2)
+
+
+def _range(contender: str) -> Result:
+    from sklearn.metrics import silhouette_score
+
+    from centroidal import choose_k
+
+    X, ks = data.load("sipu/s1:15")[0], range(2, 31)
+    if contender == OURS:
+        return Result(timed(lambda: choose_k(X, ks, random_state=0))[0])
+    return Result(timed(lambda: [silhouette_score(X, peers.fit(contender, X, k)[1]) for k in ks], 0)[0])
+
+
+def choose(_: list[str]) -> None:
+    """How often choose_k finds the true k, and its time beside a loop of scikit-learn fits."""
+    from centroidal import choose_k
+
+    for name in [*SIPU[:7], "r15", "d31", "dim032"]:
+        arrays = np.load(data.need(f"sipu/{name}.npz"))
+        found = [choose_k(arrays["X"], random_state=seed) for seed in range(SEEDS)]
+        print(
+            f"{name:<8}true {len(set(arrays['y']))}, found",
+            *(f"{c.best_k}{'' if c.clear else '?'}" for c in found),
+        )
+    report("s1, k from 2 to 30", {c: isolated(_range, c) for c in (OURS, "scikit-learn")}, 10)
+
+
+SUITES = [default, optima, sipu, column, choose]

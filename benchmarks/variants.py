@@ -52,8 +52,12 @@ def metrics(names: list[str]) -> None:
     """A fit's time for each iteration, relative to the Euclidean."""
     print("targets: cosine at most 1.3, manhattan at most 4")
     for name in names or ["mssc/letter:26", "blobs-100000x16x8", "blobs-300000x8x40", "blobs-100000x64x200"]:
-        base, *others = (isolated(_iteration, name, metric) for metric in ("euclidean", "cosine", "manhattan"))
-        print(f"{name:<24}euclidean {base * 1e3:.2f} ms, cosine {others[0] / base:.2f}, manhattan {others[1] / base:.2f}")
+        base, *others = (
+            isolated(_iteration, name, metric) for metric in ("euclidean", "cosine", "manhattan")
+        )
+        print(
+            f"{name:<24}euclidean {base * 1e3:.2f} ms, cosine {others[0] / base:.2f}, manhattan {others[1] / base:.2f}"
+        )
 
 
 def numpy_style(x, y):
@@ -82,7 +86,11 @@ def _custom(distance, compiled: bool) -> Result:
 def function(_: list[str]) -> None:
     """A user's distance, compiling included, beside calling it pair by pair."""
     for distance, target in (numpy_style, 10), (scalar_loop, 50):
-        report(distance.__name__, {c: isolated(_custom, distance, c == OURS) for c in (OURS, "pair by pair")}, target)
+        report(
+            distance.__name__,
+            {c: isolated(_custom, distance, c == OURS) for c in (OURS, "pair by pair")},
+            target,
+        )
 
 
 SUITES = [soft, metrics, function]

@@ -37,13 +37,20 @@ def test_river_s_example():
         seen.append(model.predict_one(x))
     assert seen == [1, 1, 0, 1, 1, 0]
     assert [model.predict_one({0: 0, 1: 0}), model.predict_one({0: 4, 1: 4})] == [0, 1]
-    assert model.centers == {0: {0: -0.660139500874366, 1: -0.4201557488055919}, 1: {0: -0.82520301032363, 1: 2.4315145661120923}}
+    assert model.centers == {
+        0: {0: -0.660139500874366, 1: -0.4201557488055919},
+        1: {0: -0.82520301032363, 1: 2.4315145661120923},
+    }
 
 
 @pytest.mark.parametrize("p", [1, 2, 3, 1.5])
 @pytest.mark.parametrize("k", [4, 19])
 def test_river_s_rule_with_features_that_come_and_go(p, k):
-    options, rng, d = {"n_clusters": k, "halflife": 0.3, "mu": 0.5, "sigma": 2, "p": p, "seed": 7}, random.Random(0), 3
+    options, rng, d = (
+        {"n_clusters": k, "halflife": 0.3, "mu": 0.5, "sigma": 2, "p": p, "seed": 7},
+        random.Random(0),
+        3,
+    )
     ours, theirs = OnlineKMeans(**options, revive=False), cluster.KMeans(**options)
     for i in range(2000):
         x = {f: rng.gauss(f % 3, 2) for f in range(d) if i == 0 or rng.random() < 0.9}
@@ -89,7 +96,9 @@ def test_carrying_on_from_a_batch_fit():
     frame = pd.DataFrame(B, columns=["u", "v"])
     model = OnlineKMeans.from_model(KMeans(3, init=B[:3]).fit(frame[:150]))
     model.learn_many(frame[150:][["v", "u"]])
-    np.testing.assert_allclose([[c["u"], c["v"]] for c in model.centers.values()], KMeans(3, init=B[:3]).fit(B).cluster_centers_)
+    np.testing.assert_allclose(
+        [[c["u"], c["v"]] for c in model.centers.values()], KMeans(3, init=B[:3]).fit(B).cluster_centers_
+    )
     with pytest.raises(ValueError, match="metric"):
         OnlineKMeans.from_model(KMeans(3, metric="cosine").fit(B))
 
@@ -187,7 +196,11 @@ def test_river_s_checks(model):
 
 
 def test_a_river_pipeline_and_metrics(model):
-    pipeline, rand, silhouette = preprocessing.StandardScaler() | model, metrics.AdjustedRand(), metrics.Silhouette()
+    pipeline, rand, silhouette = (
+        preprocessing.StandardScaler() | model,
+        metrics.AdjustedRand(),
+        metrics.Silhouette(),
+    )
     for i, (x, truth) in enumerate(zip(dicts(B, "ab"), y, strict=True)):
         pipeline.learn_one(x)
         if i > 150:

@@ -36,7 +36,9 @@ def test_condensing_keeps_weight_mean_and_cost():
     small, mean = condense(Weighted(X, weights), 100), np.average(X, axis=0, weights=weights)
     assert (len(small.points), small.weights.sum()) == (100, pytest.approx(weights.sum()))
     np.testing.assert_allclose(np.average(small.points, axis=0, weights=small.weights), mean, rtol=1e-14)
-    assert reference.inertia(small.points, [mean], small.weights) + small.lost**2 == pytest.approx(reference.inertia(X, [mean], weights))
+    assert reference.inertia(small.points, [mean], small.weights) + small.lost**2 == pytest.approx(
+        reference.inertia(X, [mean], weights)
+    )
     few = condense(Weighted(X[rng.integers(7, size=5000)], weights), 100)
     np.testing.assert_allclose(np.unique(few.points, axis=0), np.unique(X[:7], axis=0), rtol=1e-14)
 

@@ -4,15 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .estimators.choice import choose_k
     from .estimators.kmeans import KMeans
-    from .estimators.soft import SoftKMeans
     from .estimators.kmedoids import KMedoids
-    from .estimators.recipe import k_means
     from .estimators.online import OnlineKMeans
+    from .estimators.recipe import k_means
+    from .estimators.saving import load
+    from .estimators.soft import SoftKMeans
     from .estimators.stream import StreamKMeans
 
 __version__ = "0.1.0"
-__all__ = ['KMeans', 'KMedoids', 'OnlineKMeans', 'SoftKMeans', 'StreamKMeans', 'k_means']
+__all__ = ["KMeans", "KMedoids", "OnlineKMeans", "SoftKMeans", "StreamKMeans", "choose_k", "k_means", "load"]
 
 # Names load on first use: scikit-learn and Numba take a second to import.
 _HOMES = {
@@ -22,6 +24,8 @@ _HOMES = {
     "k_means": "estimators.recipe",
     "OnlineKMeans": "estimators.online",
     "StreamKMeans": "estimators.stream",
+    "choose_k": "estimators.choice",
+    "load": "estimators.saving",
 }
 
 

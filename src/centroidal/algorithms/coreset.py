@@ -29,8 +29,13 @@ def condense(rows: Weighted, size: int) -> Weighted:
     unit, room = rows.weights.max(), 2 * size + 1
     weights, scale = rows.weights / unit, frame_of(X).scale
     cells = Cells(
-        np.arange(n, dtype=np.int32), np.empty(n, np.int32), np.empty((room, 2), np.intp),
-        np.empty((room, X.shape[1])), np.zeros(room), np.zeros(room), scale,
+        np.arange(n, dtype=np.int32),
+        np.empty(n, np.int32),
+        np.empty((room, 2), np.intp),
+        np.empty((room, X.shape[1])),
+        np.zeros(room),
+        np.zeros(room),
+        scale,
     )
     cells.spans[0], cells.means[0], cells.costs[0], used = (0, n), X[0], 1, 1
     for _ in range(_MOST_ROUNDS):

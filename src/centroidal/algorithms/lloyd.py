@@ -47,7 +47,7 @@ def lloyd(
 def rounded(rows: Rows, centers: Array) -> Array:
     """Round centers, in place, to the type of the rows, so that a fixed point survives it."""
     if rows.center_type is not np.float64:
-        centers[:] = centers.astype(rows.center_type)
+        np.positive(centers, out=centers, dtype=rows.center_type)
     return centers
 
 

@@ -32,8 +32,8 @@ class Effort(NamedTuple):
 
 
 EFFORTS = {
-    "fast": Effort(500, 2, 1, 5, 60, 48, 20_000),
-    "normal": Effort(1200, 40, 6, 16, 200, 128, 60_000),
+    "fast": Effort(800, 4, 2, 5, 160, 96, 20_000),
+    "normal": Effort(1200, 70, 8, 24, 400, 128, 60_000),
     "best": Effort(3500, 1500, 30, 40, 2000, 512, 400_000),
 }
 _TABLE = 80_000_000  # float32 distances held at once
@@ -92,7 +92,7 @@ def _search_once(
     if sample.n**2 <= _TABLE and (whole or start is None):
         points = sample.points(np.arange(sample.n))
         found = swap(
-            sample, points, _rows_at(sample, centers), effort.shakes // (1 if whole else 4), limits, rng
+            sample, points, _rows_at(sample, centers), effort.shakes // (1 if whole else 8), limits, rng
         )
         picks, centers, n_iter, converged = found.picks, points[found.picks], found.passes, found.converged
     if not whole:
@@ -113,9 +113,9 @@ def _refine(
             continue
         others = rng.integers(block.n, size=max(0, count // 2 - k))
         candidates = np.concatenate([picks, np.setdiff1d(np.concatenate([*central, others]), picks)])
-        found = swap(block, block.points(candidates), np.arange(k), effort.shakes // 16, limits, rng)
+        found = swap(block, block.points(candidates), np.arange(k), effort.shakes // 40, limits, rng)
         picks = candidates[found.picks]
-        if found.loss >= found.first_loss * (1 - 3 * limits.tol):
+        if found.loss >= found.first_loss * (1 - 2 * limits.tol):
             return picks, done, True
     return picks, rounds, False
 

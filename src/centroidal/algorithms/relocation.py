@@ -21,7 +21,7 @@ _GREEDY = 3  # failures in a row before trials turn random
 _CANDIDATES = 6  # for each center in a greedy trial
 _CLOSE = 0.05  # of an average cluster's cost: a trial this near the best is taken further
 _MISSED = 0.25  # of the same: a gain this large found a missed cluster, so there may be more
-_OVERDRAFT = 6  # budgets that such gains may add up to
+_OVERDRAFT = 24  # descents past the budget that such gains may buy
 
 
 class Budget(NamedTuple):
@@ -72,7 +72,7 @@ def relocate(
     splitting = block.d >= 16
     lives = _GREEDY if block.d < 64 else 1.0  # small gains that may be had on overdraft
     while k > 1 and best.cost > 0 and failures < budget.patience:
-        if spent + step > budget.work * (_OVERDRAFT if lives > 0 else 1):
+        if spent + step > budget.work + (_OVERDRAFT * step if lives > 0 else 0):
             break
         progress("Searching", min(100, int(100 * spent / budget.work)), 100)
         if not failures:

@@ -8,8 +8,10 @@ import numpy as np
 from ..arrays import Array
 from ..rows import steps
 from ..rows.block import Block
+from ..rows.dense import DenseBlock
 from ..rows.rows import MemoryRows, Rows
 from .descent import can_transfer, descend
+from .line import optimal_centers
 from .lloyd import Run, lloyd, rounded
 from .relocation import Budget, relocate
 from .seeding import greedy_centers, random_centers
@@ -46,7 +48,9 @@ class Plan(NamedTuple):
 
 
 def search(rows: Rows, plan: Plan, limits: Limits) -> Run:
-    """The best of `plan.restarts` searches."""
+    """The best of `plan.restarts` searches, or the optimum itself for a single column in memory."""
+    if rows.d == 1 and rows.metric.name == "euclidean" and isinstance(rows.block, DenseBlock):
+        return lloyd(rows, rounded(rows, optimal_centers(rows.block, plan.k)), limits)
     runs = (_search_once(rows, plan, limits) for _ in range(plan.restarts))
     if plan.restarts == 1:
         return next(runs)
@@ -56,7 +60,7 @@ def search(rows: Rows, plan: Plan, limits: Limits) -> Run:
 def _search_once(rows: Rows, plan: Plan, limits: Limits) -> Run:
     effort, block = EFFORTS[plan.effort], rows.block
     limits.progress("Sampling", 0, 1)
-    size = int(max(effort.least_sample, plan.k * effort.rows_a_center * np.clip(32 / rows.d, 0.45, 2)))
+    size = sample_size(rows, plan.k, plan.effort)
     sample = summarize(rows, plan.k, size, plan.rng)
     centers = explore(sample, rows.n, plan, limits)
     if block is not None and can_transfer(block) and rows.n < plan.k * (rows.d + 16):
@@ -71,11 +75,16 @@ def _search_once(rows: Rows, plan: Plan, limits: Limits) -> Run:
     return lloyd(rows, centers, limits)
 
 
+def sample_size(rows: Rows, k: int, effort: str) -> int:
+    least, each = EFFORTS[effort].least_sample, EFFORTS[effort].rows_a_center
+    return int(max(least, k * each * min(max(32 / rows.d, 0.45), 2)))
+
+
 def explore(sample: Block, n: int, plan: Plan, limits: Limits) -> Array:
     """Seed and relocate centers on a sample that stands for `n` rows."""
     effort, k = EFFORTS[plan.effort], plan.k
     # Where clusters are thin for their columns, relocation mostly fits the sample's noise.
-    sweeps = effort.sweeps * np.clip(n / (k * sample.d * 16), 0.15, 1)
+    sweeps = effort.sweeps * min(max(n / (k * sample.d * 16), 0.15), 1)
     work = sweeps * sample.sweep_work(k) * n / sample.n
     work += effort.least_work * min(1, 1000 / sample.n) ** 0.5
     budget = Budget(work, 3 + int(effort.patience * min(8 * k - 8, 20 + 3 * k)))

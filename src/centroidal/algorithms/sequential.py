@@ -18,7 +18,12 @@ class Sequential:
     def __init__(self, k: int, rate: float | None, power: float, revive: bool) -> None:
         self.k, self._lanes = k, -(-k // SPAN) * SPAN
         self.state = np.zeros(HEADER + 2 * self._lanes)
-        self.state[[online.K, online.LANES, online.POWER, online.UNPROVEN]] = k, self._lanes, power, k * revive
+        self.state[[online.K, online.LANES, online.POWER, online.UNPROVEN]] = (
+            k,
+            self._lanes,
+            power,
+            k * revive,
+        )
         self.set_rate(rate)
 
     def set_rate(self, rate: float | None) -> None:
@@ -61,7 +66,9 @@ class Sequential:
         labels, step = np.empty(len(X), np.int32), 1 + _CALL // (self._lanes * (self.d + 1))
         X, weights = plain(X), plain(weights)
         for a in range(0, len(X), step):
-            online.step_rows(self.state, X[a : a + step], numbers, weights[a : a + step], labels[a : a + step])
+            online.step_rows(
+                self.state, X[a : a + step], numbers, weights[a : a + step], labels[a : a + step]
+            )
         return labels
 
     def export(self) -> dict[str, Array]:

@@ -49,6 +49,24 @@ class Summary:
     origin: Array | None = None  # the centers of the last anchor whose rows were dropped
     snapshots: list[Weighted] = field(default_factory=list)  # the rows of the anchors since
 
+    def is_consistent(self) -> bool:
+        """For one that was read from a file."""
+        counts = self.k, self.size, self.seed, self.used, self.condensed, self.count
+        if not all(type(count) is int and 0 <= count < 2**62 for count in counts) or self.used != len(
+            self.points
+        ):
+            return False
+        if not self.points.shape[1]:
+            return not (self.count or self.used or self.size or self.snapshots)
+        return (
+            2 * self.k <= self.size
+            and self.condensed <= min(self.size, self.flushed)
+            and 0 <= self.used - self.condensed < _BUFFERS * self.size
+            and bool(self.flushed) == bool(self.condensed) == bool(self.snapshots)
+            and len(self.snapshots) <= _MOST_SNAPSHOTS
+            and all(len(rows.points) for rows in self.snapshots)
+        )
+
     def up_to(self, count: int) -> Weighted:
         stop = self.used - (self.count - count)
         return Weighted(self.points[:stop], self.weights[:stop], self.lost)
@@ -132,6 +150,14 @@ class Stream:
                 self._store(np.where(np.isnan(row), center, row), weights[i:done])
         self._store(X[done:], weights[done:])
 
+    def store_one(self, row: tuple[float, ...], weight: float) -> None:
+        s = self.summary
+        if s.used + 1 < min(len(s.points), s.condensed + _BUFFERS * s.size):
+            s.points[s.used], s.weights[s.used] = row, weight
+            s.used, s.count = s.used + 1, s.count + 1
+        else:
+            self._store(np.array([row], np.float64), np.array([weight]))
+
     def _store(self, X: Array, weights: Array) -> None:
         s, done = self.summary, 0
         buffer = _BUFFERS * s.size
@@ -173,18 +199,24 @@ class Stream:
         if s.origin is not None:
             return s.snapshots
         first = s.snapshots[0] if s.snapshots else s.up_to(s.count)
-        return [Weighted(first.points[:n], first.weights[:n]) for n in self._early_counts(count)] + s.snapshots[1:]
+        return [
+            Weighted(first.points[:n], first.weights[:n]) for n in self._early_counts(count)
+        ] + s.snapshots[1:]
 
     def _anchor(self, number: int) -> Array | None:
         """The centers after so many anchors since `origin`."""
         s = self.summary
         for rows in self._anchor_rows()[len(self._anchors) : number]:
-            self._anchors.append(_cluster(rows, s.k, s.seed, self._anchors[-1] if self._anchors else s.origin)[0])
+            self._anchors.append(
+                _cluster(rows, s.k, s.seed, self._anchors[-1] if self._anchors else s.origin)[0]
+            )
         return self._anchors[number - 1]
 
     def _track(self, start: int) -> _Tracker:
         s = self.summary
-        centers, sizes, cost = _cluster(s.up_to(start), s.k, s.seed, self._anchor(len(self._anchor_rows(start))))
+        centers, sizes, cost = _cluster(
+            s.up_to(start), s.k, s.seed, self._anchor(len(self._anchor_rows(start)))
+        )
         model = Sequential(s.k, None, 2, False)
         model.place(centers, sizes)
         model.state[online.USUAL] = cost / sizes.sum()

@@ -11,7 +11,7 @@ from .seeding import greedy_centers
 
 _ROUGH_CENTERS = 16  # enough to tell far rows from the bulk, unless the tails are heavy
 _SURPRISE = 3  # all the rows cost this many times the sample's forecast: it missed rows that matter
-_MOST_ROUNDS = 5
+_MOST_ROUNDS = 12  # each uncovers rows some thousand times cheaper than the last
 
 
 def summarize(rows: Rows, k: int, size: int, rng: np.random.Generator) -> Block:

@@ -6,14 +6,15 @@ import numpy as np
 
 from ..arrays import Array
 from ..kernels.cpu import ROWS
-from ..kernels.swaps import Medoids, Problem, swap_medoids
+from ..kernels.swaps import Medoids, Problem, interleave, swap_medoids
 from ..rows.block import Block
+from ..rows.frame import aligned, make_tile
+from ..threads import spread
 from .stopping import Limits
 
 _AFRESH = np.array([[-1, 0]])
-import os
 
-_SHAKEN = int(os.environ.get("SH", 6))  # the most medoids that a shake replaces
+_SHAKEN = 10  # the most medoids that a shake replaces
 
 
 class Swapped(NamedTuple):
@@ -25,14 +26,17 @@ class Swapped(NamedTuple):
 
 
 def _pose(block: Block, points: Array, k: int) -> Problem:
-    width = -(-block.n // ROWS) * ROWS
-    table, weights = np.empty((len(points), width), np.float32), np.zeros(width)
-    block.fill_table(points, 1, 0, block.n, table)
-    table[:, block.n :], weights[: block.n] = 0, block.weights
-    ceiling = float(table.max())
-    if not 2.0**-60 < ceiling < np.inf and ceiling:
-        raise ValueError("The distances are too large or too small for float32. Rescale them.")
-    return Problem(table, weights, ceiling, np.empty(width + ROWS, np.int32), np.empty(-(-k // ROWS) * ROWS))
+    n, count, tiles = block.n, len(points), -(-len(points) // ROWS)
+    table, no_shift = aligned((tiles * ROWS, n), np.float32), np.zeros(n, np.float32)
+    block.fill_table(points, 1, 0, n, table[:count])
+    spread(
+        lambda a, b: interleave(table, count, make_tile(no_shift, n, np.float32), a, b),
+        tiles,
+        table.size,
+        block.n_jobs,
+    )
+    weights = (block.row_weights() / block.weights.max()).astype(np.float32)
+    return Problem(table.reshape(tiles, n, ROWS), weights, aligned((k, ROWS), np.float32))
 
 
 def swap(
@@ -41,22 +45,20 @@ def swap(
     """Improve `picks` among the candidate `points`, until `shakes` in a row have failed."""
     k, count = len(picks), len(points)
     problem = _pose(block, points, k)
-    shape = 2, len(problem.weights)
     best = Medoids(
-        picks.astype(np.intp),
-        np.full(len(problem.prices), np.inf),
-        np.zeros(shape, np.int32),
-        np.empty(shape, np.float32),
+        picks.astype(np.intp), np.zeros((block.n, 2), np.int32), np.empty((block.n, 2), np.float32)
     )
     first_loss = swap_medoids(problem, best, _AFRESH, 0, 0)[0]
-    loss, tried = swap_medoids(problem, best, _AFRESH, 0, limits.max_iter)
-    passes, failures = -(-abs(tried) // count), 0
+    if not first_loss < np.inf:
+        raise ValueError("The distances are too large for float32. Rescale them.")
+    loss, passes = swap_medoids(problem, best, _AFRESH, 0, limits.max_iter)
+    failures = 0
     while failures < shakes and 1 < k < count and loss > 0:
         limits.progress("Searching", failures, shakes)
         trial = Medoids(*(array.copy() for array in best))
         forced = (rng.random((2 + failures % (min(k, _SHAKEN) - 1), 2)) * (k, count)).astype(np.intp)
-        result = swap_medoids(problem, trial, forced, int(forced[0, 1]), limits.max_iter)
+        result = swap_medoids(problem, trial, forced, failures, limits.max_iter)
         failures = 0 if result[0] < loss * (1 - 1e-9) else failures + 1
         if result[0] <= loss:  # moving along a plateau helps where distances are whole numbers
-            best, (loss, tried) = trial, result
-    return Swapped(best.chosen, loss, first_loss, passes, tried > 0)
+            best, loss = trial, result[0]
+    return Swapped(np.minimum(best.chosen, count - 1), loss, first_loss, abs(passes), passes > 0)

@@ -13,6 +13,7 @@ from ..algorithms.lloyd import Run
 from ..algorithms.search import Plan
 from ..arrays import Array, is_sparse
 from ..metrics.metric import Metric
+from ..metrics.table import restore_metric
 from ..rows import steps
 from ..rows.block import UNWEIGHTED
 from ..rows.frame import frame_of
@@ -21,9 +22,15 @@ from ..rows.rows import Rows
 from .dataset import Dataset
 from .inputs import read_centers
 from .options import check_options, generator
+from .saving import Saveable, is_table, require
+
+_SAVED = {
+    *("cluster_centers_", "labels_", "inertia_", "n_iter_", "converged_", "cluster_sizes_", "exemplars_"),
+    *("n_features_in_", "feature_names_in_", "medoid_indices_", "beta_", "_width"),
+}
 
 
-class BatchModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
+class BatchModel(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
     n_clusters: int
     metric: Any
     metric_params: dict[str, Any] | None
@@ -168,3 +175,28 @@ class BatchModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin
         state = {name: value for name, value in vars(self).items() if not name.endswith("_")}
         self.__dict__ = state | {name: value for name, value in fitted.items() if value is not None}
         return self
+
+    def _export(self) -> dict[str, Any]:
+        check_is_fitted(self, "_metric")
+        fitted = {name: value for name, value in vars(self).items() if name in _SAVED}
+        return {
+            "options": self.get_params(deep=False),
+            "fitted": fitted,
+            "metric": [self._metric.name, self._metric.state()],
+        }
+
+    @classmethod
+    def _restore(cls, saved: dict[str, Any]) -> Self:
+        model, fitted = cls(**saved["options"]), saved["fitted"]
+        check_options(vars(model))
+        require(set(fitted) <= _SAVED, "list of attributes")
+        model._commit(fitted)._check_restored()
+        model._metric = restore_metric(
+            *saved["metric"], model.metric, model.metric_params, fitted.get("n_features_in_")
+        )
+        return model
+
+    def _check_restored(self) -> None:
+        centers = self.cluster_centers_
+        require(is_table(centers, len(centers), self.n_features_in_) and centers.size, "table of centers")
+        require(len(getattr(self, "feature_names_in_", centers.T)) == self.n_features_in_, "list of names")

@@ -49,9 +49,15 @@ class Features:
     def select(self, names: list[Hashable], X: Array) -> tuple[Array, Array]:
         """The columns of `X` that are known features, and their numbers."""
         numbers = np.array([self.numbers.get(name, -1) for name in names], np.intp)
-        return (X, numbers) if -1 not in numbers.tolist() else (X.compress(numbers >= 0, axis=1), numbers[numbers >= 0])
+        return (
+            (X, numbers)
+            if -1 not in numbers.tolist()
+            else (X.compress(numbers >= 0, axis=1), numbers[numbers >= 0])
+        )
 
-    def stretches(self, names: list[Hashable], X: Array, weights: Array) -> Iterator[tuple[list[Hashable], slice]]:
+    def stretches(
+        self, names: list[Hashable], X: Array, weights: Array
+    ) -> Iterator[tuple[list[Hashable], slice]]:
         """Cut the rows wherever one brings new features. Gives those, and the rows up to the next."""
         arrivals: dict[int, list[Hashable]] = {0: []}
         for column, name in enumerate(names):
@@ -72,7 +78,9 @@ def _number(name: Hashable, value: Any, place: str = "") -> float:
     except (TypeError, OverflowError):
         raise ValueError(f"Feature {name!r} is {value!r}{place}, which is not a number.") from None
     if abs(number) > LIMIT:
-        raise ValueError(f"Feature {name!r} is {value!r}{place}. Values must be finite, and within {LIMIT:g}.")
+        raise ValueError(
+            f"Feature {name!r} is {value!r}{place}. Values must be finite, and within {LIMIT:g}."
+        )
     return number
 
 
@@ -107,7 +115,9 @@ def read_batch(X: Any, known: Features) -> tuple[list[Hashable], Array]:
         names = list(range(values.shape[1]))
         if values.size and not all(type(name) is int for name in known.numbers):
             if len(known.numbers) != len(names):
-                raise ValueError(f"The array has {len(names)} columns, but the model has {len(known.numbers)} named features.")
+                raise ValueError(
+                    f"The array has {len(names)} columns, but the model has {len(known.numbers)} named features."
+                )
             names = list(known.numbers)
     elif len(set(names)) < len(names):
         raise ValueError("The frame has two columns of the same name.")
@@ -116,7 +126,10 @@ def read_batch(X: Any, known: Features) -> tuple[list[Hashable], Array]:
         if not values.size or not max(np.fmax.reduce(values, None), -np.fmin.reduce(values, None)) > LIMIT:
             return names, values
     cells = np.array(X, object) if values.dtype.kind in "SU" else values
-    rows = [[_number(name, v, f" at row {i}") for name, v in zip(names, row, strict=True)] for i, row in enumerate(cells.tolist())]
+    rows = [
+        [_number(name, v, f" at row {i}") for name, v in zip(names, row, strict=True)]
+        for i, row in enumerate(cells.tolist())
+    ]
     return names, np.array(rows).reshape(values.shape)
 
 

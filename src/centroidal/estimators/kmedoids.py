@@ -20,6 +20,7 @@ from .base import BatchModel
 from .dataset import Dataset
 from .indexed import are_objects, numbered, read_objects, read_precomputed
 from .options import check_options
+from .saving import require
 
 
 class _Items(Dataset):
@@ -173,3 +174,13 @@ class KMedoids(BatchModel):
 
     def _inertia(self, data: Dataset, rows: Rows, centers: Array, tally: steps.Tally) -> float:
         return rows.reduce(steps.total_distance, centers).value * data.weight_unit + data.blank_weight()
+
+    def _check_restored(self) -> None:
+        numbers = self.medoid_indices_
+        require(numbers.ndim == 1 and numbers.dtype.kind == "i" and numbers.min() >= 0, "list of medoids")
+        if not hasattr(self, "cluster_centers_"):
+            require(numbers.max() < self.n_features_in_, "list of medoids")
+        elif isinstance(self.cluster_centers_, list):
+            require(len(self.cluster_centers_) == len(numbers) and callable(self.metric), "list of medoids")
+        else:
+            super()._check_restored()

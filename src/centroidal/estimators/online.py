@@ -12,11 +12,12 @@ from ..arrays import Array
 from ..kernels.online import step_packed
 from .features import Clusterer, Features, Row, batch_weights, like_batch, read_batch, read_row, read_weight
 from .options import check_options
+from .saving import Saveable, is_table, require
 
 _OPTIONS = "n_clusters", "halflife", "mu", "sigma", "p", "seed", "revive"
 
 
-class OnlineKMeans(Clusterer):
+class OnlineKMeans(Saveable, Clusterer):
     """Each row moves its nearest center toward itself. It follows a stream that drifts.
 
     A row is a dict from feature to number. An absent feature counts as 0 and is not moved. One
@@ -58,7 +59,14 @@ class OnlineKMeans(Clusterer):
         *,
         revive: bool = True,
     ) -> None:
-        self.n_clusters, self.mu, self.sigma, self.p, self.seed, self.revive = n_clusters, mu, sigma, p, seed, revive
+        self.n_clusters, self.mu, self.sigma, self.p, self.seed, self.revive = (
+            n_clusters,
+            mu,
+            sigma,
+            p,
+            seed,
+            revive,
+        )
         check_options(vars(self))
         self._rng = random.Random(int(seed) if isinstance(seed, np.integer) else seed)
         self._features, self._model = Features(), Sequential(n_clusters, None, p, revive)
@@ -78,16 +86,22 @@ class OnlineKMeans(Clusterer):
     def centers(self) -> dict[int, dict[Any, float]]:
         """A copy of the centers, by number and feature. Assign to it to put them elsewhere."""
         names = self._features.numbers
-        return {j: dict(zip(names, center, strict=True)) for j, center in enumerate(self._model.centers.tolist())}
+        return {
+            j: dict(zip(names, center, strict=True)) for j, center in enumerate(self._model.centers.tolist())
+        }
 
     @centers.setter
     def centers(self, centers: Mapping[int, Row]) -> None:
         if not isinstance(centers, Mapping) or set(centers) != set(range(self.n_clusters)):
             raise ValueError(f"centers must be a dict of dicts, with the keys 0 to {self.n_clusters - 1}.")
         names = list({name: None for j in range(self.n_clusters) for name in centers[j]})
-        table = np.concatenate([read_row({name: centers[j].get(name, 0) for name in names})[1] for j in range(self.n_clusters)])
+        table = np.concatenate(
+            [read_row({name: centers[j].get(name, 0) for name in names})[1] for j in range(self.n_clusters)]
+        )
         if np.isnan(table).any():
-            raise ValueError(f"Feature {names[np.isnan(table).any(axis=0).argmax()]!r} of a center is NaN or None.")
+            raise ValueError(
+                f"Feature {names[np.isnan(table).any(axis=0).argmax()]!r} of a center is NaN or None."
+            )
         self._place(names, table, np.ones(self.n_clusters))
 
     def _place(self, names: list[Hashable], centers: Array, sizes: Array) -> None:
@@ -106,7 +120,10 @@ class OnlineKMeans(Clusterer):
         (0, {0: {0: 2.0}, 1: {0: 9.0}})
         """
         metric = getattr(getattr(fitted, "_metric", None), "name", "euclidean")
-        if not isinstance(getattr(fitted, "cluster_centers_", None), np.ndarray) or metric not in ("euclidean", "manhattan"):
+        if not isinstance(getattr(fitted, "cluster_centers_", None), np.ndarray) or metric not in (
+            "euclidean",
+            "manhattan",
+        ):
             raise ValueError('from_model takes a fitted model whose metric is "euclidean" or "manhattan".')
         centers = fitted.cluster_centers_
         (k, d), sizes = centers.shape, getattr(fitted, "cluster_sizes_", None)
@@ -160,13 +177,30 @@ class OnlineKMeans(Clusterer):
 
     def __getstate__(self) -> dict[str, Any]:
         options = {name: getattr(self, name) for name in _OPTIONS}
-        return {"options": options, "features": list(self._features.numbers), "rng": self._rng.getstate(), **self._model.export()}
+        return {
+            "options": options,
+            "features": list(self._features.numbers),
+            "rng": self._rng.getstate(),
+            **self._model.export(),
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         OnlineKMeans.__init__(self, **state["options"])
         self._rng.setstate(state["rng"])
         self._features.add(state["features"])
         self._model.restore(state)
+
+    _export = __getstate__
+
+    @classmethod
+    def _restore(cls, saved: dict[str, Any]) -> Self:
+        k, d = saved["options"]["n_clusters"], len(set(saved["features"]))
+        shapes = {"centers": (k, d), "weights": (k, d), "progress": (2, k), "watch": (4,)}
+        require(all(is_table(saved[name], *shape) for name, shape in shapes.items()), "table of centers")
+        require(d == len(saved["features"]), "list of features")
+        model = cls.__new__(cls)
+        model.__setstate__(saved)
+        return model
 
     @property
     def _mutable_attributes(self) -> set[str]:

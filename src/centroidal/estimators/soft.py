@@ -22,6 +22,7 @@ from ..rows.rows import Rows
 from ..rows.soft import Rule
 from .base import BatchModel
 from .dataset import Dataset
+from .saving import require
 
 _HARD_TOL = 1e-3  # the hard fit only has to give a start and a spread
 
@@ -143,3 +144,7 @@ class SoftKMeans(BatchModel):
         block = open_block(metric.embed(data.X, self.n_jobs), UNWEIGHTED, metric, self.n_jobs)
         block.frame = frame_of(centers).merge(block.frame)
         return soft.memberships(block, centers, Rule(self.responsibility, self._width, float(self.m)))
+
+    def _check_restored(self) -> None:
+        super()._check_restored()
+        require(self._width > 0, "beta")

@@ -1,5 +1,6 @@
 """One-pass k-means in bounded memory."""
 
+import math
 import struct
 from collections.abc import Hashable
 from typing import Any, Self
@@ -9,14 +10,16 @@ import numpy as np
 from ..algorithms.coreset import Weighted
 from ..algorithms.stream import Stream, Summary
 from ..arrays import Array
+from ..kernels.exact import LIMIT
 from ..kernels.forms import SQUARES
 from ..kernels.online import step_packed
 from ..rows.dense import label_rows
 from .features import Clusterer, Features, Row, batch_weights, like_batch, read_batch, read_row, read_weight
 from .options import check_options, generator
+from .saving import Saveable, is_table, require
 
 
-class StreamKMeans(Clusterer):
+class StreamKMeans(Saveable, Clusterer):
     """The best clusters of all the rows seen, in whatever order, from a small weighted summary.
 
     Its centers depend only on the rows learned and the seed. Cluster numbers stay steady as the
@@ -41,13 +44,18 @@ class StreamKMeans(Clusterer):
     ([[0.0, 1.0], [9.0, 1.0]], 1)
     """
 
-    def __init__(self, n_clusters: int = 8, *, summary_size: int | str = "auto", random_state: Any = None) -> None:
+    def __init__(
+        self, n_clusters: int = 8, *, summary_size: int | str = "auto", random_state: Any = None
+    ) -> None:
         self.n_clusters, self.summary_size, self.random_state = n_clusters, summary_size, random_state
         check_options(vars(self))
         if not isinstance(summary_size, str) and summary_size < 2 * n_clusters:
             raise ValueError(f"summary_size must be at least twice n_clusters, not {summary_size}.")
         seed = int(generator(random_state).integers(2**53))
-        self._features, self._stream = Features(), Stream(Summary(n_clusters, 0, seed, np.empty((0, 0)), np.empty(0)))
+        self._features, self._stream = (
+            Features(),
+            Stream(Summary(n_clusters, 0, seed, np.empty((0, 0)), np.empty(0))),
+        )
 
     @property
     def cluster_centers_(self) -> Array:
@@ -64,6 +72,14 @@ class StreamKMeans(Clusterer):
 
     def learn_one(self, x: Row, w: float = 1.0) -> None:
         """Learn a row, given as a dict, with weight `w`."""
+        features = self._features
+        if type(x) is dict and len(x) == features.whole and 0 < w < 1e308:
+            try:
+                values = features.get(x)
+                if math.hypot(*values) < LIMIT:  # fails for anything but ordinary numbers
+                    return self._stream.store_one(values, w)
+            except (KeyError, TypeError, OverflowError):
+                pass  # the slow way takes other features, and names what is wrong
         self._learn(*read_row(x), read_weight(w))
         self._features.expect(len(x))
 
@@ -117,9 +133,15 @@ class StreamKMeans(Clusterer):
         if known and len(values) and not hasattr(X, "columns") and len(names) == len(known):
             return (names if known.keys() == set(names) else list(known)), values
         if known and len(values) and known.keys() != set(names):
-            odd = [name for name in names if name not in known and not np.isnan(values[:, names.index(name)]).all()]
+            odd = [
+                name
+                for name in names
+                if name not in known and not np.isnan(values[:, names.index(name)]).all()
+            ]
             if odd := odd + [name for name in known if name not in names]:
-                raise ValueError(f"X does not have the {len(known)} features that were learned: they differ in {odd[:5]}.")
+                raise ValueError(
+                    f"X does not have the {len(known)} features that were learned: they differ in {odd[:5]}."
+                )
         return names, values
 
     def _label(self, names: list[Hashable], X: Array) -> Array:
@@ -155,7 +177,11 @@ class StreamKMeans(Clusterer):
         options = {name: getattr(self, name) for name in ("n_clusters", "summary_size", "random_state")}
         stored = dict(zip(("points", "weights", "lost"), summary.up_to(summary.count), strict=True))
         snapshots = [tuple(rows) for rows in summary.snapshots]
-        return {"options": options, "features": list(self._features.numbers), "summary": vars(summary) | stored | {"snapshots": snapshots}}
+        return {
+            "options": options,
+            "features": list(self._features.numbers),
+            "summary": vars(summary) | stored | {"snapshots": snapshots},
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state["options"])
@@ -163,3 +189,19 @@ class StreamKMeans(Clusterer):
         summary.points, summary.weights = summary.points.copy(), summary.weights.copy()
         summary.snapshots = [Weighted(*rows) for rows in summary.snapshots]
         self._features, self._stream = Features(state["features"]), Stream(summary)
+
+    _export = __getstate__
+
+    @classmethod
+    def _restore(cls, saved: dict[str, Any]) -> Self:
+        model = cls(**saved["options"])
+        model.__setstate__(saved)
+        s, d = model._stream.summary, len(model._features.numbers)
+        require(s.k == model.n_clusters and d == len(saved["features"]) and s.is_consistent(), "summary")
+        require(s.origin is None or is_table(s.origin, s.k, d), "anchor")
+        for points, weights, lost in [Weighted(s.points, s.weights, s.lost), *s.snapshots]:
+            require(
+                is_table(points, len(weights), d) and is_table(weights, len(points)) and lost >= 0, "summary"
+            )
+            require((weights > 0).all() and points.dtype == weights.dtype == np.float64, "summary")
+        return model

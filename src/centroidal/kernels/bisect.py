@@ -77,7 +77,11 @@ def halve_cells(X: Array, weights: Array, cells: Cells, chosen: Array, first_new
             for f in range(0, width, STEP):
                 offset = load(work, (2 + side) * width + f, STEP) * (1 / maximum(weight, 1e-300))
                 lengths = fma(offset, offset, lengths)
-                store(cells.means, half * width + f, fma(offset, 1 / cells.scale, load(cells.means, cell * width + f, STEP)))
+                store(
+                    cells.means,
+                    half * width + f,
+                    fma(offset, 1 / cells.scale, load(cells.means, cell * width + f, STEP)),
+                )
             cells.spans[half, 0], cells.spans[half, 1] = (start + low, stop) if side else (start, start + low)
             cost = squares - weight * total(lengths)
             if low and high:  # a cost lost to cancellation is worked out again at the next split

@@ -31,7 +31,7 @@ def tabulate(
     a negative one multiplies its root, by its size.
     """
     start, stop = span
-    values, spare = tile.values, X.shape[1]
+    values, spare, roots = tile.values, X.shape[1], -np.int64(np.sign(unit))
     for at in range(start, stop, ROWS):
         fill_tile(X, tile.rows[:0], at, stop, tile)
         valid, j = minimum(stop - at, ROWS), 0
@@ -39,7 +39,10 @@ def tabulate(
             for score in score_tile(form, values, points, j, None):
                 if j >= len(points):
                     break
-                value = score * unit if unit > 0 else root(score) * -unit
+                value = score
+                for _ in range(roots):  # were this an `if`, LLVM would take every root just in case
+                    value = root(value)
+                value = value * abs(unit)
                 if valid == ROWS and not by_row:
                     store(out, j * out.shape[1] + at, value)
                 else:

@@ -6,10 +6,11 @@ import numpy as np
 
 from ..arrays import Array
 from .cpu import ROWS, SPAN
+from .forms import PRODUCTS
 from .jit import inline, kernel
-from .layout import Tile, fill_tile
-from .simd.memory import load, store
-from .simd.vector import cast, fill, fma, four_totals, maximum, minimum, reinterpret, where
+from .simd.memory import load, load_head, store
+from .simd.pairs import score_tile
+from .simd.vector import cast, fill, fma, maximum, minimum, reinterpret, total, where
 
 _WHOLE = 1.5 * 2.0**52  # adding this leaves a float64's nearest integer in its low bits
 _POWERS = tuple(math.log(2) ** i / math.factorial(i) for i in range(11, -1, -1))
@@ -70,29 +71,27 @@ def respond(table: Array, factor: float, m: float, power: float) -> None:
 
 
 @kernel
-def add_weighted(X: Array, table: Array, weights: Array, tiles: Array, tile: Tile, sums: Array) -> None:
-    """Add to `sums` (k, lines) the rows, in the frame, times their `weights` and `table`'s lines.
+def add_weighted(
+    X: Array, table: Array, weights: Array, shift: Array, scale: float, strip: Array, sums: Array
+) -> None:
+    """Add to `sums` the rows, in the frame, times their `weights` and each line of `table`.
 
-    `tiles` is scratch of (tiles, lines, ROWS). Line d gets the weights, so it sums to the totals.
+    Columns lie across the lanes, a `strip` of (padded rows, ROWS) at a time. `shift` is padded to
+    whole strips, and `sums` has one more column, for the total weights.
     """
-    (n, d), lines = X.shape, tiles.shape[1]
-    for first in range(0, n, len(tiles) * ROWS):
-        count = minimum(len(tiles), -(-(n - first) // ROWS))
-        for t in range(count):
-            fill_tile(X, tile.rows[:0], first + t * ROWS, n, tile)
-            weight = load(weights, first + t * ROWS, ROWS)
-            for f in range(d):
-                store(tiles, (t * lines + f) * ROWS, load(tile.values, f * ROWS, ROWS) * weight)
-            store(tiles, (t * lines + d) * ROWS, weight)
-        for f in range(0, lines, 4):
-            for j in range(len(table)):
-                a = b = c = e = fill(0.0, SPAN)
-                for t in range(count):
-                    for lane in range(0, ROWS, SPAN):
-                        share = load(table, j * table.shape[1] + first + t * ROWS + lane, SPAN)
-                        at = (t * lines + f) * ROWS + lane
-                        a = fma(share, load(tiles, at, SPAN), a)
-                        b = fma(share, load(tiles, at + ROWS, SPAN), b)
-                        c = fma(share, load(tiles, at + 2 * ROWS, SPAN), c)
-                        e = fma(share, load(tiles, at + 3 * ROWS, SPAN), e)
-                store(sums, j * lines + f, load(sums, j * lines + f, 4) + four_totals(a, b, c, e))
+    (n, d), width = X.shape, sums.shape[1]
+    for f in range(0, d, ROWS):
+        for i in range(len(strip)):
+            x = cast(load_head(X, minimum(i, n - 1) * d + f, ROWS, d - f), np.float64)
+            store(strip, i * ROWS, (x - load(shift, f, ROWS)) * scale * weights[i])
+        j = 0
+        while j < len(table):
+            for added in score_tile(PRODUCTS, strip, table, j, None):
+                if j < len(table):
+                    store(sums, j * width + f, load(sums, j * width + f, ROWS) + added)
+                j += 1
+    for j in range(len(table)):
+        pulls = fill(0.0, ROWS)
+        for i in range(0, len(strip), ROWS):
+            pulls = fma(load(table, j * len(strip) + i, ROWS), load(weights, i, ROWS), pulls)
+        sums[j, width - 1] += total(pulls)

@@ -15,7 +15,18 @@ from .cpu import SPAN
 from .exact import LIMIT
 from .jit import inline, kernel
 from .simd.memory import load, packed_item, store
-from .simd.vector import bits, fill, first_bit, lane_numbers, least, magnitude, maximum, minimum, raised, where
+from .simd.vector import (
+    bits,
+    fill,
+    first_bit,
+    lane_numbers,
+    least,
+    magnitude,
+    maximum,
+    minimum,
+    raised,
+    where,
+)
 
 # The header. RATE is negative for running means. EXCESS sums the cost that rows add beyond
 # USUAL for each unit of weight, and SURPRISE is the most that it has been.
@@ -88,7 +99,10 @@ def _step(state: Array, weight: float, numbers: Array, count: int) -> int:
         if stranded >= 0:
             for line in range(first, first + int(state[FEATURES]) * step, step):
                 x = state[line + 2 * lanes]
-                state[line + stranded], state[line + lanes + stranded] = x if x == x else state[line + label], 0
+                state[line + stranded], state[line + lanes + stranded] = (
+                    x if x == x else state[line + label],
+                    0,
+                )
             label = stranded
         state[HEADER + label] += 1
         state[HEADER + lanes + label] = state[ROWS_SEEN]
@@ -104,7 +118,9 @@ def _step(state: Array, weight: float, numbers: Array, count: int) -> int:
             share = weight / state[at] if rate < 0 else rate
             # A whole vector is stored, since the next row's load would wait on a single value.
             old = load(state, line + span, SPAN)
-            store(state, line + span, where(mask, (x - old) * share + old if share != 1 else fill(x, SPAN), old))
+            store(
+                state, line + span, where(mask, (x - old) * share + old if share != 1 else fill(x, SPAN), old)
+            )
     state[EXCESS] += weight * (distance * (1 - share) - state[USUAL])
     state[SURPRISE] = maximum(state[EXCESS], state[SURPRISE])
     return label

@@ -8,7 +8,7 @@ from ..arrays import Array
 from .cpu import SPAN
 from .jit import inline, kernel
 from .layout import weight_of
-from .simd.memory import gather_four, load, load_head, store
+from .simd.memory import gather_four, load, load_head, prefetch, store
 from .simd.vector import bits, cast, fill, first_bit, fma, least, maximum, minimum, root, total
 
 WIDE = 4 * SPAN  # centers scored in one pass over a row
@@ -55,6 +55,9 @@ def score_rows(X: Csr, stripes: Stripes, start: int, stop: int, scores: Array, s
         for i in range(start, stop):
             dots, square = cast(fill(0.0, WIDE), values), 0.0
             for p in range(X.starts[i], X.starts[i + 1]):
+                ahead = first + X.columns[np.uint64(minimum(p + 12, len(X.columns) - 1))] * WIDE
+                for line in range(0, WIDE, 64 // values.itemsize):
+                    prefetch(values, ahead + line)
                 x = X.values[np.uint64(p)] * stripes.scale
                 dots = fma(load(values, first + X.columns[np.uint64(p)] * WIDE, WIDE), x, dots)
                 square += x * x
@@ -172,7 +175,9 @@ def _are_equal(X: Csr, a: int, b: int) -> bool:
 
 @kernel
 def average_rows(X: Csr, weights: Array, members: Array, total_weight: float, mean: Array) -> None:
-    """Add the weighted mean of some rows into `mean`. That of equal rows is exactly the row."""
+    """Write the weighted mean of some rows. That of equal rows is exactly the row."""
+    for f in range(len(mean)):
+        mean[f] = 0
     count = 1
     for i in members:
         if not _are_equal(X, members[0], i):

@@ -61,7 +61,7 @@ class Metric:
         """The metric to use for a job of about so many distances."""
         return self
 
-    def state(self) -> dict[str, Array]:
+    def state(self) -> dict[str, Any]:
         """What was learned from the rows, as the arguments that build the metric again."""
         return {}
 

@@ -70,8 +70,8 @@ class FromScipy(Pairwise):
         spread(job, len(X), out.size * X.shape[1] * (40 if self.name == "minkowski" else 2), n_jobs)
         return out
 
-    def state(self) -> dict[str, Array]:
-        return {name: np.asarray(value) for name, value in self.params.items()}
+    def state(self) -> dict[str, Any]:
+        return self.params
 
 
 class Precomputed(Pairwise):

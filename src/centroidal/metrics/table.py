@@ -48,6 +48,23 @@ def make_metric(
     return Mahalanobis.from_rows(X, weights, origin)
 
 
+def restore_metric(
+    name: str, state: dict[str, Any], option: Any, params: dict[str, Any] | None, d: int
+) -> Metric:
+    """The metric of a saved model, from its name, its state, and the model's options."""
+    if name == "function":
+        return UserFunction(option, params or {})
+    if name == "mahalanobis":
+        rank = len(state["backward"])
+        if not rank or [state[part].shape for part in ("origin", "forward", "backward")] != [
+            (d,),
+            (d, rank),
+            (rank, d),
+        ]:
+            raise ValueError("its whitening is wrong")
+    return METRICS[name](**state) if name in METRICS else _from_scipy(name, dict(state), np.ones((2, d)), False)
+
+
 def _from_scipy(name: str, params: dict[str, Any], X: Any, needs_center: bool) -> Metric:
     from scipy.spatial.distance import cdist
 

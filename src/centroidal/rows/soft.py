@@ -11,11 +11,10 @@ from ..kernels.cpu import ROWS
 from ..kernels.memberships import add_weighted, respond
 from ..threads import spread
 from .block import Block, Sweep
-from .frame import aligned, make_tile
+from .frame import aligned
 
-_SLAB = 2**16  # memberships held at a time, which fit the second-level cache
+_SLAB = 2**19  # memberships held at a time, few enough to stay in the cache
 _MOST_STRIPES = 16
-_TILES = 8  # summed between reductions across the lanes
 
 
 class Rule(NamedTuple):
@@ -50,7 +49,8 @@ def _slabs(
     block: Block, centers: Array, rule: Rule, power: float, start: int, stop: int
 ) -> Iterator[tuple[slice, Array]]:
     """Each slab of rows, with its (k, padded rows) memberships raised to `power`."""
-    step = -(-min(max(_SLAB // len(centers), 1), stop - start) // ROWS) * ROWS
+    slabs = -(-(stop - start) * (len(centers) + ROWS) // _SLAB)
+    step = -(-(stop - start) // (slabs * ROWS)) * ROWS
     table = aligned((len(centers), step), np.float64)
     ratio = min(block.unit / rule.width, 1e150)
     for a in range(start, stop, step):
@@ -93,23 +93,23 @@ def pull(rule: Rule) -> float:
 def soft_sweep(block: Block, centers: Array, rule: Rule) -> Sweep:
     """Each center's weighted mean of the rows. Fixed stripes make it the same on any threads."""
     (k, d), n, frame = centers.shape, block.n, block.frame
-    lines = (d + 4) // 4 * 4
-    stripes = 1 << max(0, min(_MOST_STRIPES, n * k // _SLAB, n // (4 * k)).bit_length() - 1)
-    size, sums, view = -(-n // stripes), np.zeros((stripes, k, lines)), plain(block.X)
+    stripes = 1 << max(0, min(_MOST_STRIPES, n * k // 2**16, n // (4 * k)).bit_length() - 1)
+    shift, size, view = np.zeros(-(-d // ROWS) * ROWS), -(-n // stripes), plain(block.X)
+    shift[:d], sums = frame.shift, np.zeros((stripes, k, len(shift) + 1))
 
     def job(first: int, last: int) -> None:
-        tiles, tile = np.zeros((_TILES, lines, ROWS)), make_tile(frame.shift, d, np.float64, frame.scale)
         for stripe in range(first, last):
-            start = stripe * size
-            for part, table in _slabs(block, centers, rule, pull(rule), start, min(stripe * size + size, n)):
+            start, strip = stripe * size, None
+            for part, table in _slabs(block, centers, rule, pull(rule), start, min(start + size, n)):
                 weights = np.zeros(table.shape[1])
                 weights[: part.stop - part.start] = (
                     block.weights[part] if len(block.weights) > 1 else block.weights
                 )
-                add_weighted(view[part], table, weights, tiles, tile, sums[stripe])
+                strip = aligned((len(weights), ROWS), np.float64) if strip is None else strip
+                add_weighted(view[part], table, weights, shift, frame.scale, strip, sums[stripe])
 
     _run(job, -(-n // size), block, k, rule)
     total = sums.sum(axis=0)
-    weights = np.where(total[:, d] > 1e-250, total[:, d], 0)
+    weights = np.where(total[:, -1] > 1e-250, total[:, -1], 0)
     means = total[:, :d] / np.where(weights > 0, weights, 1)[:, None] / frame.scale + frame.shift
     return Sweep(means, weights, np.inf)

@@ -16,7 +16,7 @@ from .block import UNWEIGHTED, Block, Sweep, group_rows
 from .dense import label_rows
 from .frame import Frame, aligned, check_values
 
-_SLAB = 2**17  # scores held at a time by one thread
+_SLAB = 2**20  # scores held at a time by one thread
 
 
 def _arrays(X: Any) -> sparse.Csr:
@@ -97,13 +97,12 @@ class SparseBlock(Block):
 
     def sweep(self, centers: Array) -> Sweep:
         labels, X = self.labels(centers), _arrays(self.X)
-        groups, means = group_rows(labels, len(centers)), np.zeros(centers.shape)
+        groups, means = group_rows(labels, len(centers)), np.empty(centers.shape)
         weights = np.bincount(labels, self.row_weights(), len(centers))
 
         def job(first: int, last: int) -> None:
             for j in range(first, last):
-                if len(groups[j]):
-                    sparse.average_rows(X, self.weights, groups[j], weights[j], means[j])
+                sparse.average_rows(X, self.weights, groups[j], weights[j], means[j])
 
         spread(job, len(centers), 4 * self.X.nnz + means.size, self.n_jobs)
         return Sweep(means, weights, np.inf)

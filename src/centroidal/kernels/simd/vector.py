@@ -274,3 +274,9 @@ def four_totals(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
 @primitive
 def raised(_: Any, base: Any, exponent: Any) -> Any:
     return base(base, exponent), _lanewise(lambda builder, *x: math(builder, "pow", *x))
+
+
+@primitive
+def exact_fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """`a * b + c` with one rounding, on any CPU."""
+    return a(a, b, c), _lanewise(lambda builder, *x: math(builder, "fma", *x))

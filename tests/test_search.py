@@ -1,0 +1,158 @@
+"""The search: known optima, heavy tails, a single column, and choosing k."""
+
+import csv
+import itertools
+
+import numpy as np
+import pytest
+import reference
+from hypothesis import given
+from hypothesis import strategies as st
+from samples import B, U, blobs, column, public
+from scipy import sparse
+from sklearn import metrics
+
+from centroidal import KMeans, SoftKMeans, choose_k
+from centroidal.algorithms.descent import descend
+from centroidal.metrics.metric import EUCLIDEAN
+from centroidal.rows.dense import DenseBlock
+
+
+def test_no_single_move_improves_on_hartigan_s_result():
+    X, weights = blobs(200, 9, 3, 1.0)[0], np.random.default_rng(0).uniform(0.5, 2, 200)
+    block, centers = DenseBlock(X, weights, EUCLIDEAN, 1), X[:4]
+    for _ in range(5):
+        valley = descend(block, centers, 50)
+        centers = valley.centers
+    own, sizes = valley.labels, np.bincount(valley.labels, weights)
+    costs = ((X[:, None] - centers) ** 2).sum(axis=2)
+    saving = costs[np.arange(200), own] * sizes[own] / (sizes[own] - weights)
+    prices = np.where(np.eye(4)[own], np.inf, costs * sizes / (sizes + weights[:, None]))
+    assert (prices.min(axis=1) > saving * (1 - 1e-4)).all()
+    assert valley.cost / block.frame.scale**2 == pytest.approx(
+        reference.inertia(X, centers, weights), rel=1e-5
+    )
+
+
+def test_published_optima():
+    lines = [
+        line for line in csv.DictReader(public("mssc/best_known.csv").open()) if line["dataset"] != "skin"
+    ]
+    costs = [
+        KMeans(int(line["k"]), random_state=0)
+        .fit(np.load(public(f"mssc/{line['dataset']}.npz"))["X"].astype(float))
+        .inertia_
+        for line in lines
+    ]
+    gaps = np.array(costs) / [float(line["objective"]) for line in lines] - 1
+    assert (gaps < 2e-5).mean() >= 0.75
+    assert gaps.mean() < 0.002
+
+
+@pytest.mark.parametrize("effort", ["fast", "normal"])
+def test_heavy_tails_are_sampled(effort):
+    rng = np.random.default_rng(0)
+    X, far = rng.normal(size=(100_000, 3)), rng.choice(100_000, 12, replace=False)
+    X[far, 0] = 10.0 ** np.arange(4, 16)
+    assert KMeans(13, effort=effort, random_state=0).fit(X).inertia_ < 3.1 * len(X)
+
+
+@pytest.mark.parametrize("kind", [KMeans, SoftKMeans])
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])
+def test_many_wide_blobs_are_all_found(kind, metric):
+    X, truth = blobs(6000, 96, 120, 1.2)
+    assert metrics.adjusted_rand_score(truth, kind(120, metric=metric, random_state=0).fit_predict(X)) == 1
+
+
+def brute_force(values, weights, k):
+    order = values.argsort()
+    values, weights = values[order], weights[order]
+
+    def scatter(a, b):
+        gaps = values[a:b] - values[a]
+        return weights[a:b] @ (gaps - np.average(gaps, weights=weights[a:b])) ** 2
+
+    splits = itertools.combinations(range(1, len(values)), k - 1)
+    return min(
+        sum(itertools.starmap(scatter, itertools.pairwise([0, *cuts, len(values)]))) for cuts in splits
+    )
+
+
+@pytest.mark.filterwarnings("ignore:There are only")
+@given(
+    st.integers(0, 2**32),
+    st.integers(1, 7),
+    st.sampled_from(["normal", "even", "whole", "offset", "islands"]),
+    st.booleans(),
+)
+def test_a_single_column_is_optimal(seed, k, kind, weighted):
+    rng = np.random.default_rng(seed)
+    values = {"even": np.arange(12.0), "whole": rng.integers(0, 9, 12) * 1.0}.get(kind, rng.normal(size=12))
+    values = values + {"offset": 1e10, "islands": rng.choice([0, 1e10], 12)}.get(kind, 0)
+    weights = rng.uniform(0.01, 3, 12) if weighted else np.ones(12)
+    model = KMeans(k).fit(column(values), sample_weight=weights if weighted else None)
+    assert model.inertia_ == pytest.approx(brute_force(values, weights, k), rel=1e-7, abs=1e-9)
+
+
+@pytest.mark.parametrize("k", [2, 7, 40])
+def test_a_long_column_matches_the_plain_recurrence(k):
+    values = np.sort(np.random.default_rng(k).lognormal(size=1500))
+    sums, squares = (np.append(0, np.cumsum(values**p)) for p in (1, 2))
+    counts = np.arange(1501) - np.arange(1501)[:, None]
+    scatter = np.where(
+        counts > 0, squares - squares[:, None] - (sums - sums[:, None]) ** 2 / np.maximum(counts, 1), np.inf
+    )
+    best = scatter[0]
+    for _ in range(k - 1):
+        best = (best[:, None] + scatter).min(axis=0)
+    assert KMeans(k).fit(column(values)).inertia_ == pytest.approx(best[-1], rel=1e-9)
+
+
+def test_even_values_where_many_k_tie_at_one_price():
+    for k in 501, 640, 999:
+        assert KMeans(k).fit(column(range(1000))).inertia_ == (1000 - k) / 2
+
+
+def test_the_scores_are_scikit_learn_s():
+    choice = choose_k(B, [1, 3, 2], random_state=0)
+    assert (choice.best_k, choice.scores["k"].tolist(), choice.clear) == (3, [1, 2, 3], True)
+    assert "last that was tried" in choice.notes[0]
+    assert choice.scores["cost"][-1] == pytest.approx(choice.model.inertia_)
+    for name in "silhouette", "calinski_harabasz", "davies_bouldin":
+        assert choice.scores[name][-1] == pytest.approx(
+            getattr(metrics, f"{name}_score")(B, choice.model.labels_)
+        )
+
+
+def test_the_range_widens_to_find_many_clusters():
+    X = 12.0 * np.indices((7, 7)).reshape(2, -1).T.repeat(60, axis=0) + np.random.default_rng(0).normal(
+        size=(2940, 2)
+    )
+    choice = choose_k(X, random_state=0)
+    assert (choice.best_k, choice.notes) == (49, [])
+
+
+@pytest.mark.parametrize(
+    "X", [U(2000), blobs(1000, 8, 1)[0], blobs(500, 1, 1)[0], U(3000) * [1, 9]], ids=lambda X: str(X.shape)
+)
+def test_it_says_when_there_are_no_clear_clusters(X):
+    choice = choose_k(X, random_state=0)
+    assert not choice.clear
+    assert "no clear clusters" in repr(choice)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])
+def test_choosing_on_large_weighted_or_sparse_rows(metric):
+    X = blobs(9000, 10, 5)[0]
+    assert (
+        choose_k(X, range(2, 9), metric=metric, sample_weight=np.arange(9000) % 3, random_state=0).best_k == 5
+    )
+    assert (
+        metric == "manhattan" or choose_k(sparse.csr_array(X[:500]), range(2, 9), metric=metric).best_k == 5
+    )
+
+
+@pytest.mark.parametrize("ks", [[], [1], [0, 3], 5, [2.5]], ids=str)
+def test_a_bad_range_is_refused(ks):
+    with pytest.raises(ValueError, match="ks must"):
+        choose_k(B, ks)
