@@ -56,7 +56,8 @@ def pmedian(contenders: list[str]) -> None:
     for contender in contenders or [OURS, f"{OURS} best", "kmedoids"]:
         seconds, gaps = isolated(_p_median, contender)
         print(
-            f"{contender:<18}{40 * (gaps == 0).mean():.1f} optimal, mean gap {gaps.mean():.4%}, {40 * seconds.mean():.2f} s"
+            f"{contender:<18}{40 * (gaps == 0).mean():.1f} optimal, "
+            f"mean gap {gaps.mean():.4%}, {40 * seconds.mean():.2f} s"
         )
 
 

@@ -109,7 +109,10 @@ def _long_run() -> str:
     for _ in range(100):
         model.learn_many(X)
         held.append(tracemalloc.get_traced_memory()[0] / 1e6)
-    return f"learn and predict: {each * 1e6:.1f} us a row. Held after 1M rows: {held[9]:.2f} MB; after 10M: {held[99]:.2f} MB"
+    return (
+        f"learn and predict: {each * 1e6:.1f} us a row. Held after 1M rows: "
+        f"{held[9]:.2f} MB; after 10M: {held[99]:.2f} MB"
+    )
 
 
 def stream(names: list[str]) -> None:
@@ -121,7 +124,10 @@ def stream(names: list[str]) -> None:
         isolated(_batch_costs, names),
     )
     for i, (mine, other) in enumerate(zip(ours, theirs, strict=True)):
-        title = f"{names[i // 2]} {('shuffled', 'sorted')[i % 2]}, at {mine.cost / costs[i // 2]:.4f} of the batch cost"
+        title = (
+            f"{names[i // 2]} {('shuffled', 'sorted')[i % 2]}, "
+            f"at {mine.cost / costs[i // 2]:.4f} of the batch cost"
+        )
         report(title, {OURS: mine, "minibatch": other}, 2)
     print(isolated(_long_run))
 

@@ -56,7 +56,8 @@ def default(names: list[str]) -> None:
         )
     print(f"default: {np.exp(np.log(ratios).mean()):.1f}x in the geometric mean (target 10x)")
     print(
-        f"cost over scikit-learn's: mean {np.mean(costs):.4f} (target 0.99), worst {max(costs):.4f} (target 1.001)"
+        f"cost over scikit-learn's: mean {np.mean(costs):.4f} (target 0.99), "
+        f"worst {max(costs):.4f} (target 1.001)"
     )
     from .frontier import draw
 
@@ -111,7 +112,8 @@ def sipu(_: list[str]) -> None:
     for contender in OURS, "scikit-learn":
         seconds, missed = isolated(_missed, contender)
         print(
-            f"{contender:<14}none missed in {(missed == 0).mean():.1%}, {seconds.sum() / 4 / SEEDS:.2f} s for the ten"
+            f"{contender:<14}none missed in {(missed == 0).mean():.1%}, "
+            f"{seconds.sum() / 4 / SEEDS:.2f} s for the ten"
         )
 
 

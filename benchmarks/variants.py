@@ -56,7 +56,8 @@ def metrics(names: list[str]) -> None:
             isolated(_iteration, name, metric) for metric in ("euclidean", "cosine", "manhattan")
         )
         print(
-            f"{name:<24}euclidean {base * 1e3:.2f} ms, cosine {others[0] / base:.2f}, manhattan {others[1] / base:.2f}"
+            f"{name:<24}euclidean {base * 1e3:.2f} ms, cosine {others[0] / base:.2f}, "
+            f"manhattan {others[1] / base:.2f}"
         )
 
 

@@ -160,7 +160,10 @@ def test_resuming_at_any_row_equals_an_unbroken_run(model):
 
 
 def test_string_keys_do_not_depend_on_the_hash_seed():
-    code = "from centroidal import OnlineKMeans as K; m = K(seed=1); m.learn_one(dict.fromkeys('abcdefg', 1)); print(m.centers)"
+    code = (
+        "from centroidal import OnlineKMeans as K; m = K(seed=1); m.learn_one(dict.fromkeys('abcdefg', "
+        "1)); print(m.centers)"
+    )
     assert run_python(code, PYTHONHASHSEED="1") == run_python(code, PYTHONHASHSEED="2")
 
 

@@ -13,7 +13,10 @@ import centroidal
 from centroidal.kernels import cpu
 
 ROOT = Path(__file__).parent.parent
-FIT = "import centroidal; print(centroidal.KMeans(2, init=[[0], [9]]).fit([[0], [1], [8]]).predict([[7]]), centroidal.__file__)"
+FIT = (
+    "import centroidal; print(centroidal.KMeans(2, init=[[0], [9]]).fit([[0], "
+    "[1], [8]]).predict([[7]]), centroidal.__file__)"
+)
 x86_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86 host")
 
 

@@ -45,7 +45,8 @@ def _encode(value: Any, arrays: list[Any]) -> Any:
         arrays.append(array)
         return {"array": len(arrays) - 1}
     raise ValueError(
-        f"A {type(value).__name__} cannot be saved. Only numbers, text, arrays, and plain collections of them can."
+        f"A {type(value).__name__} cannot be saved. Only numbers, "
+        "text, arrays, and plain collections of them can."
     )
 
 
@@ -53,7 +54,7 @@ def _decode(node: dict[str, Any], read_array: Callable[[int], Any]) -> Any:
     if "format" in node:
         return node
     ((kind, body),) = node.items()
-    readers = {
+    readers: dict[str, Any] = {
         "array": read_array,
         "float": float,
         "dict": dict,
@@ -70,7 +71,8 @@ def write(path: str | os.PathLike[str], content: dict[str, Any]) -> None:
     text = json.dumps({"format": "centroidal", "version": VERSION, "content": _encode(content, arrays)})
     if len(text) > _MOST_JSON or len(arrays) > _MOST_ARRAYS:
         raise ValueError(
-            f"A model file holds at most {_MOST_JSON >> 20} MB of names and objects, and {_MOST_ARRAYS} arrays."
+            f"A model file holds at most {_MOST_JSON >> 20} MB of names and objects, "
+            f"and {_MOST_ARRAYS} arrays."
         )
     with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         archive.writestr(
@@ -110,7 +112,8 @@ def _read(archive: zipfile.ZipFile, size: int, path: str | os.PathLike[str]) -> 
     members = archive.infolist()
     if archive.getinfo("model.json").file_size > _MOST_JSON or len(members) > _MOST_ARRAYS + 1:
         raise ModelFileError(
-            f"{path} is oversized: a model holds at most {_MOST_JSON >> 20} MB of JSON and {_MOST_ARRAYS} arrays."
+            f"{path} is oversized: "
+            f"a model holds at most {_MOST_JSON >> 20} MB of JSON and {_MOST_ARRAYS} arrays."
         )
     if sum(member.file_size for member in members) > size or any(member.compress_type for member in members):
         raise ModelFileError(f"{path} is oversized: it is compressed, or claims more bytes than it has.")

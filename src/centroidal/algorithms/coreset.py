@@ -41,7 +41,7 @@ def condense(rows: Weighted, size: int) -> Weighted:
     for _ in range(_MOST_ROUNDS):
         costs = cells.costs[:used]
         chosen = np.flatnonzero(costs > costs.max() / _BAND)
-        spare = min(size - max(1, np.count_nonzero(cells.weights[:used])), room - used)
+        spare = min(size - max(1, int(np.count_nonzero(cells.weights[:used]))), room - used)
         if not len(chosen) or not spare:
             break
         if len(chosen) > spare:

@@ -21,6 +21,7 @@ _GREEDY = 3  # failures in a row before trials turn random
 _CANDIDATES = 6  # for each center in a greedy trial
 _CLOSE = 0.05  # of an average cluster's cost: a trial this near the best is taken further
 _MISSED = 0.25  # of the same: a gain this large found a missed cluster, so there may be more
+_IDLE = 0.05  # of the median loss: a center this dispensable shares a cluster with another
 _OVERDRAFT = 24  # descents past the budget that such gains may buy
 
 
@@ -32,7 +33,7 @@ class Budget(NamedTuple):
 def _least_useful(block: Block, centers: Array, losses: Array, count: int) -> Array:
     """Centers whose rows would lose least without them, and that do not rely on each other."""
     if count == 1:
-        return losses.argmin(keepdims=True)
+        return np.array([losses.argmin()])
     neighbors = block.like(centers).nearest(centers)[:, :3].tolist()
     chosen: list[int] = []
     spared: set[int] = set()
@@ -94,7 +95,12 @@ def relocate(
             trial = descend(block, trial.centers, 4 * _PASSES)
             spent += trial.work
         gain = 1 - trial.cost / best.cost
-        lives = _GREEDY if gain > _MISSED * count / k else lives - (1 if count == 1 else 0.5)
+        if gain > _MISSED * count / k:
+            lives = _GREEDY
+        elif count == 1:
+            lives -= 1
+        elif losses.min() > _IDLE * np.median(losses):
+            lives -= 0.5
         if gain > 1e-6:
             best, failures = trial, 0
         else:

@@ -141,7 +141,7 @@ class Stream:
         if not weights.all():
             X, weights = X[weights > 0], weights[weights > 0]
         done = 0
-        for i in np.flatnonzero(np.isnan(X).any(axis=1)) if np.isnan(X.min(initial=0)) else ():
+        for i in np.flatnonzero(np.isnan(X).any(axis=1)).tolist() if np.isnan(X.min(initial=0)) else ():
             self._store(X[done:i], weights[done:i])
             row, done = X[i : i + 1], i + 1
             if not np.isnan(row).all():

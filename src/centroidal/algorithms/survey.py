@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..arrays import Array
 from ..progress import silent
 from ..rows import steps
 from ..rows.rows import Rows
@@ -42,7 +43,8 @@ class Survey:
         limits = Limits(_SWEEPS, 1e-3) if sample is not rows.block else Limits(self._limits.max_iter, 0)
         for k in ks:
             self._limits.progress("Choosing k", k, ks[-1])
-            centers, costs = self._centers, sample.costs(self._centers, False).astype(sample.rough_type)
+            centers = self._centers
+            costs: Array = sample.costs(centers, False).astype(sample.rough_type)
             while len(centers) < k:
                 count = max(1, min(len(centers), k - len(centers)) // 3)
                 centers = np.concatenate([centers, add_centers(sample, costs, count, 8, rng)])

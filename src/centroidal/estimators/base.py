@@ -72,7 +72,7 @@ class BatchModel(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cl
         with self._read_new(X) as data:
             metric, centers = self._aim(data)
             block = open_block(metric.embed(data.X, self.n_jobs), UNWEIGHTED, metric, self.n_jobs)
-            distances = block.distances(centers).astype(data.dtype, copy=False)
+            distances: Array = block.distances(centers).astype(data.dtype, copy=False)
             if (blank := metric.blank_rows(block.X)) is not None:
                 distances[blank] = 1
             return distances
@@ -122,7 +122,8 @@ class BatchModel(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cl
     def _read(self, X: Any, sample_weight: Any) -> Dataset:
         if is_sparse(X) and not self.__sklearn_tags__().input_tags.sparse:
             raise ValueError(
-                'Sparse rows work with KMeans, and metric "euclidean" or "cosine". Otherwise pass X.toarray().'
+                'Sparse rows work with KMeans, and metric "euclidean" or "cosine". '
+                "Otherwise pass X.toarray()."
             )
         return Dataset(X, sample_weight, self.n_jobs)
 
@@ -135,7 +136,8 @@ class BatchModel(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cl
     def _check_count(self, n: int) -> None:
         if n < self.n_clusters:
             raise ValueError(
-                f"n_samples={n} should be >= n_clusters={self.n_clusters}. Ask for fewer clusters, or give more rows."
+                f"n_samples={n} should be >= n_clusters={self.n_clusters}. "
+                "Ask for fewer clusters, or give more rows."
             )
 
     def _read_new(self, X: Any, sample_weight: Any = None) -> Dataset:
@@ -151,7 +153,7 @@ class BatchModel(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cl
 
     def _describe(self, data: Dataset, rows: Rows, run: Run, result: Clustering) -> dict[str, Any]:
         """The fitted attributes that every class has."""
-        self._warn_if_short(np.count_nonzero(result.tally.weights))
+        self._warn_if_short(int(np.count_nonzero(result.tally.weights)))
         return {
             "cluster_centers_": result.published,
             "labels_": data.labels(rows, result.centers),
@@ -191,8 +193,9 @@ class BatchModel(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cl
         check_options(vars(model))
         require(set(fitted) <= _SAVED, "list of attributes")
         model._commit(fitted)._check_restored()
+        name, state = saved["metric"]
         model._metric = restore_metric(
-            *saved["metric"], model.metric, model.metric_params, fitted.get("n_features_in_")
+            name, state, model.metric, model.metric_params, fitted.get("n_features_in_")
         )
         return model
 

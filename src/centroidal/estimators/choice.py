@@ -75,7 +75,8 @@ def choose_k(
     With no `ks`, it tries 2 to 20, and doubles the range, up to 320, while the best may lie
     beyond it. `fit_options` are those of `KMeans`, but for `n_clusters` and an `init` array.
 
-    >>> rows = np.repeat([[0, 0], [9, 0], [0, 9]], 40, axis=0) + np.random.default_rng(0).normal(size=(120, 2))
+    >>> noise = np.random.default_rng(0).normal(size=(120, 2))
+    >>> rows = np.repeat([[0, 0], [9, 0], [0, 9]], 40, axis=0) + noise
     >>> choice = choose_k(rows, random_state=0)
     >>> choice.best_k, choice.clear, choice.model.cluster_sizes_.tolist()
     (3, True, [40, 40, 40])

@@ -41,7 +41,7 @@ class Dataset:
                 check_values(self.X)
             except BadValueError as found:
                 error.value, error.row, error.column = found.args
-                error.column = error.column if self.names is None else self.names[found.column]
+                error.column = error.column if self.names is None else self.names[found.args[2]]
 
     def learn_metric(self, metric: Any, params: dict[str, Any] | None, needs_center: bool = True) -> Metric:
         if isinstance(metric, str) and metric in ("mahalanobis", "seuclidean"):

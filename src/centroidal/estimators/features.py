@@ -116,7 +116,8 @@ def read_batch(X: Any, known: Features) -> tuple[list[Hashable], Array]:
         if values.size and not all(type(name) is int for name in known.numbers):
             if len(known.numbers) != len(names):
                 raise ValueError(
-                    f"The array has {len(names)} columns, but the model has {len(known.numbers)} named features."
+                    f"The array has {len(names)} columns, "
+                    f"but the model has {len(known.numbers)} named features."
                 )
             names = list(known.numbers)
     elif len(set(names)) < len(names):

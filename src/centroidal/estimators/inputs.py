@@ -50,7 +50,7 @@ def read_rows(X: Any) -> Any:
         if hasattr(X, "columns") and hasattr(X, "dtypes"):
             X = frame_values(X)
         if isinstance(X, np.ma.MaskedArray):
-            X = X.astype(np.float64).filled(np.nan)
+            X = np.ma.filled(X.astype(np.float64), np.nan)
         X = check_array(X, ensure_all_finite=False, input_name="X")
     if X.dtype in _NATIVE and X.flags.c_contiguous and X.flags.aligned:
         return X
@@ -104,7 +104,8 @@ def read_centers(centers: Any, name: str, shape: tuple[int, int] | None = None) 
     centers = read_rows(centers.toarray() if is_sparse(centers) else centers)
     if shape is not None and centers.shape != shape:
         raise ValueError(
-            f"The shape of {name} is {centers.shape}, which does not match the number of clusters and of features, {shape}."
+            f"The shape of {name} is {centers.shape}, "
+            f"which does not match the number of clusters and of features, {shape}."
         )
     try:
         check_values(centers)

@@ -154,7 +154,8 @@ class KMedoids(BatchModel):
             known = read_precomputed(X, square=False)
             if known.n != self.n_features_in_:
                 raise ValueError(
-                    f"X must hold each row's distances to the {self.n_features_in_} rows of the fit, not to {known.n}."
+                    f"X must hold each row's distances to the {self.n_features_in_} rows of the fit, "
+                    f"not to {known.n}."
                 )
             return _Items(
                 len(known.matrix) if known.matrix.ndim == 2 else known.n, known, sample_weight, self.n_jobs

@@ -1,7 +1,7 @@
 """Checks on the options of the public classes. Each error names the option and what it takes."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -33,7 +33,7 @@ def _is_seed(value: Any) -> bool:
 _is_auto = _one_of("auto")
 _COUNT = _is_count, "a positive integer"
 _FLAG = lambda v: isinstance(v, bool | np.bool_), "True or False"
-_RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
+_RULES: dict[str, tuple[Callable[[Any], object], str]] = {
     "n_clusters": _COUNT,
     "nbclusters": _COUNT,
     "nbiter": _COUNT,
@@ -69,7 +69,7 @@ _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
 }
 
 
-def check_options(options: dict[str, Any]) -> None:
+def check_options(options: Mapping[str, Any]) -> None:
     """Check those of `options` that have a rule."""
     for name, value in options.items():
         if (rule := _RULES.get(name)) and not rule[0](value):

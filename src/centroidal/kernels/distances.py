@@ -83,4 +83,4 @@ def list_nearest(form: Form, X: Array, start: int, stop: int, points: Array, til
             store(tile.rows, 0, (keys if place < len(points) else first) & mask)
             for lane in range(minimum(stop - at, ROWS)):
                 near[at + lane, place] = tile.rows[lane]
-            place += 1
+            place += 1  # noqa: SIM113 (enumerate would lengthen the first compile)

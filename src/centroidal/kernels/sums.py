@@ -55,7 +55,8 @@ def move_rows(
 ) -> int:
     """Bring the stripes `first:last` up to date with `labels`. Return how many rows moved.
 
-    `labels` has a tile's room after its end. The rows are listed first, in the scratch `moved`, so that they can be fetched ahead.
+    `labels` has a tile's room after its end. The rows are listed first, in the scratch `moved`,
+    so that they can be fetched ahead.
     """
     size, d, moves = -(-len(X) // len(sums.offsets)), X.shape[1], 0
     for stripe in range(first, last):

@@ -39,7 +39,8 @@ class Pairwise(Metric, ABC):
         table = self.measure(X, points, n_jobs)
         if table.size and not (table.min() >= 0 and table.max() < np.inf):
             if len(bad := np.argwhere(~((table >= _ROUNDING) & (table < np.inf)))):
-                raise bad_distance(*bad[0].tolist(), table[tuple(bad[0])])
+                row, point = bad[0].tolist()
+                raise bad_distance(row, point, table[row, point])
             np.maximum(table, 0, out=table)
         return table
 

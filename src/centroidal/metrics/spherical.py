@@ -72,7 +72,8 @@ class Haversine(_Spherical):
             latitude, longitude = X[start:stop].T.astype(np.float64, order="C")
             if (wrong := (np.abs(latitude) > 90) & np.isfinite(latitude)).any():
                 raise ValueError(
-                    f"The latitude at row {start + wrong.argmax()} is {latitude[wrong][0]:g}, outside -90 to 90. "
+                    f"The latitude at row {start + wrong.argmax()} is {latitude[wrong][0]:g}, "
+                    "outside -90 to 90. "
                     "haversine takes latitude first, then longitude, in degrees."
                 )
             with np.errstate(invalid="ignore"):

@@ -62,7 +62,9 @@ def restore_metric(
             (rank, d),
         ]:
             raise ValueError("its whitening is wrong")
-    return METRICS[name](**state) if name in METRICS else _from_scipy(name, dict(state), np.ones((2, d)), False)
+    return (
+        METRICS[name](**state) if name in METRICS else _from_scipy(name, dict(state), np.ones((2, d)), False)
+    )
 
 
 def _from_scipy(name: str, params: dict[str, Any], X: Any, needs_center: bool) -> Metric:

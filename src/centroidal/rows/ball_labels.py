@@ -67,7 +67,7 @@ class BallLabeler(ExactLabeler):
         threads = count_threads(self.n_jobs)
         runs = min(self._branches, threads * -(-n // (_RUN * threads)))
         cuts = [self._branches * run // runs for run in range(runs + 1)]
-        spread(lambda a, b: [job(cuts[run], cuts[run + 1]) for run in range(a, b)], runs, 60 * n, self.n_jobs)
+        spread(lambda a, b: list(map(job, cuts[a:b], cuts[a + 1 :])), runs, 60 * n, self.n_jobs)
 
     def _screen(self, centers: Array) -> bool:
         k, d = centers.shape

@@ -46,7 +46,7 @@ class CodedLabeler(ExactLabeler):
         self._centers: Array | None = None  # those that the bounds hold for
 
     def _screen(self, centers: Array) -> bool:
-        (n, d), k = self.X.shape, len(centers)
+        n, k = len(self.X), len(centers)
         old, self._centers = self._centers, None
         points = self._frame.place(centers, self._shift.dtype.type)
         if not np.einsum("ij,ij->i", points, points).max() < CEILING / 2:
@@ -120,7 +120,7 @@ class CodedLabeler(ExactLabeler):
         self._rows, self._upper, self._lower = self._state(n if self._repeated else 0)
 
     def _codes(self, n: int) -> coded.Codes:
-        codes = np.empty((n, len(self._shift)), self._code)
+        codes: Array = np.empty((n, len(self._shift)), self._code)
         return coded.Codes(codes, np.empty((n, 3), np.float32), np.empty(n, np.int32))
 
     def _state(self, n: int) -> tuple[coded.Codes, Array, Array]:

@@ -1,0 +1,1 @@
+"""The command line: commands, reading and writing tables, and the report."""

@@ -1,0 +1,189 @@
+"""Reading a table's columns as numbers or as categories."""
+
+import functools
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..kernels.exact import LIMIT
+from .spelling import GROUPING, MARKS, MISSING, NUMBERS, SPACES, TIDYING, WITH_UNIT, is_number, readings
+from .table import Table, literal
+
+_SAMPLE = 200  # cells that a column's kind is first judged by
+_MISSING = f"({', '.join(map(literal, MISSING))})"
+
+
+class _Marks(NamedTuple):
+    """How many of a column's cells fit only one decimal mark, or both with different values."""
+
+    point: int
+    comma: int
+    three_after_point: int
+    three_after_comma: int
+    hundreds: int  # cells of exactly three digits, which suggest that a mark counts thousands
+
+
+def _trimmed(table: Table, column: int) -> str:
+    return f"trim({table.text(column)}, {literal(SPACES)})"
+
+
+def tidied(cell: str) -> str:
+    for pattern, replacement in TIDYING:
+        cell = f"regexp_replace({cell}, {literal(pattern)}, {literal(replacement)}, 'g')"
+    return cell
+
+
+def fits(cell: str, style: str) -> str:
+    return f"regexp_full_match({cell}, {literal(NUMBERS[style])})"
+
+
+class Cells:
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self.sample = functools.cache(self._sample)
+        self._marks = functools.cache(self._count_marks)
+        self.styles: dict[int, str] = {}  # the decimal mark of each column whose reading hinged on it
+
+    def _sample(self, column: int) -> list[str]:
+        """A column's first cells that are not missing."""
+        cell = _trimmed(self.table, column)
+        return [
+            row[0]
+            for row in self.table.space.run(
+                f"SELECT {cell} FROM cells WHERE lower({cell}) NOT IN {_MISSING} LIMIT {_SAMPLE}"
+            ).fetchall()
+        ]
+
+    def is_numeric(self, column: int) -> bool:
+        """Whether at least half of the cells are numbers. The others are then errors."""
+        if self.table.is_numeric(column):
+            return True
+        sample = self.sample(column)
+        numbers = sum(map(is_number, sample))
+        if 2 * sum(bool(re.fullmatch(WITH_UNIT, cell)) for cell in sample) > len(sample):
+            return True
+        if numbers < len(sample) == _SAMPLE:
+            cell = _trimmed(self.table, column)
+            query = (
+                f"SELECT avg(({fits('x', 'point')} OR {fits('x', 'comma')})::INT) FROM (SELECT "
+                f"{tidied(cell)} AS x FROM cells WHERE lower({cell}) NOT IN {_MISSING} LIMIT 100000)"
+            )
+            return bool(self.table.space.run(query).fetchone()[0] >= 0.5)
+        return 2 * numbers >= len(sample)
+
+    def numbers(self, column: int) -> Array:
+        """The column, with NaN where a cell is missing. Any other cell that is no number is an error."""
+        table = self.table
+        if table.array is not None:
+            values = table.array[:, column].astype(np.float64)
+        elif table.is_numeric(column):
+            values = table.floats(f"c{column}::DOUBLE")
+        else:
+            cell, style = _trimmed(table, column), self._style(column)
+            plain = f"replace({table.text(column)}, ',', '.')" if style == "comma" else table.text(column)
+            quick = (
+                f"CASE WHEN NOT contains({table.text(column)}, '.') THEN TRY_CAST({plain} AS DOUBLE) END"
+                if style == "comma"
+                else f"TRY_CAST({plain} AS DOUBLE)"
+            )
+            bare = (
+                f"replace(regexp_replace({tidied(cell)}, "
+                f"{literal(f'[{MARKS[style][1]}{GROUPING}]')}, '', 'g'), ',', '.')"
+            )
+            careful = (
+                f"CASE WHEN coalesce(lower({cell}), '') IN {_MISSING} THEN NULL "
+                f"WHEN {fits(tidied(cell), style)} THEN {bare}::DOUBLE ELSE 'inf'::DOUBLE END"
+            )
+            values = table.floats(f"coalesce({quick}, {careful})")
+        if (bad := np.abs(values) > LIMIT).any():
+            row = int(bad.argmax())
+            cell = table.row(row)[column]
+            problem = (
+                "has another decimal mark than the column"
+                if readings(cell) and max(map(abs, readings(cell).values())) <= LIMIT
+                else "is not a finite number"
+            )
+            raise ValueError(
+                f"In column {table.names[column]!r}, "
+                f"{table.place(row)} holds {cell[:60]!r}, which {problem}. "
+                "Mend it, empty it, or leave the column out with --exclude."
+            )
+        return values
+
+    def categories(self, column: int) -> tuple[list[str], Array]:
+        """The distinct values, regardless of case, and each row's number among them or NaN."""
+        cell = f"lower(nfc_normalize({_trimmed(self.table, column)}))"
+        query = (
+            f"SELECT DISTINCT {cell} AS x FROM cells "
+            f"WHERE x NOT IN {_MISSING} OR x = 'none' ORDER BY x LIMIT 1001"
+        )
+        values = [row[0] for row in self.table.space.run(query).fetchall()]
+        codes = self.table.space.run(
+            "SELECT coalesce((list_position(?::VARCHAR[], "
+            f"{cell}) - 1)::DOUBLE, 'nan'::DOUBLE) AS x FROM cells",
+            values,
+        )
+        return values, np.asarray(codes.fetchnumpy()["x"])
+
+    def _count_marks(self, column: int) -> _Marks:
+        sample = [readings(cell).keys() for cell in self.sample(column)]
+        points, commas = (sum(styles == {style} for styles in sample) for style in MARKS)
+        if points or commas:
+            return _Marks(points, commas, 0, 0, 0)
+        point, comma = fits("x", "point"), fits("x", "comma")
+        tests = (
+            f"{point} AND NOT {comma}",
+            f"{comma} AND NOT {point}",
+            f"{point} AND contains(x, '.')",
+            f"{point} AND contains(x, ',')",
+            r"regexp_full_match(x, '\d{3}')",
+        )
+        marked = rf"regexp_matches({self.table.text(column)}, '[.,]|^ *\d{{3}} *$')"
+        cells = (
+            f"SELECT {tidied('x')} AS x FROM (SELECT DISTINCT {_trimmed(self.table, column)} AS x "
+            f"FROM cells WHERE {marked})"
+        )
+        return _Marks(
+            *self.table.space.run(
+                f"SELECT {', '.join(f'count(*) FILTER ({test})' for test in tests)} FROM ({cells})"
+            ).fetchone()
+        )
+
+    def _style(self, column: int) -> str:
+        """The decimal mark. Where cells such as 1,234 fit both, the other columns may settle it."""
+        table = self.table
+        if table.decimal:
+            return table.decimal
+        marks = self._marks(column)
+        if marks.point or marks.comma or not (marks.three_after_point or marks.three_after_comma):
+            return "comma" if marks.comma > marks.point else "point"
+        others = [
+            self._marks(other)
+            for other in range(len(table.names))
+            if not table.is_numeric(other) and self.is_numeric(other)
+        ]
+        points, commas = any(other.point for other in others), any(other.comma for other in others)
+        if points != commas:
+            style = "point" if points else "comma"
+        elif marks.three_after_comma and not marks.three_after_point and table.separator == ",":
+            style = "point"
+        elif (
+            not marks.three_after_comma
+            and table.separator != ";"
+            and not (marks.hundreds and marks.three_after_point > 2 and table.separator)
+        ):
+            return "point"
+        else:
+            example = next(
+                (cell for cell in self.sample(column) if len(set(readings(cell).values())) > 1), "1,234"
+            )
+            raise ValueError(
+                f"In column {table.names[column]!r}, "
+                f"the mark in {example!r} could be a decimal mark or separate thousands. "
+                "Pass --decimal point or --decimal comma."
+            )
+        if marks.three_after_comma if style == "point" else marks.three_after_point:
+            self.styles[column] = style
+        return style

@@ -1,0 +1,95 @@
+"""`centroidal fit`."""
+
+import contextlib
+import dataclasses
+import importlib.util
+import json
+import sys
+from typing import Any
+
+import numpy as np
+
+import centroidal
+
+from ..estimators.saving import save
+from .matrix import Matrix, learn_features
+from .options import FitOptions, ReadOptions, WriteOptions
+from .output import check_targets, write_rows
+from .preparation import describe
+from .sources import open_table
+from .summary import show, summarize
+from .table import workspace
+from .terminal import counted, tell
+
+_CLASSES = {"hard": "KMeans", "soft": "SoftKMeans", "medoids": "KMedoids"}
+_LONG = 2e6  # cells, from which work takes long enough to show progress
+_CENTERED = "euclidean", "cosine", "manhattan", "mahalanobis", "haversine"
+
+
+def _busy(message: str) -> contextlib.AbstractContextManager[Any]:
+    from rich.console import Console
+
+    return Console(stderr=True).status(message) if sys.stderr.isatty() else contextlib.nullcontext()
+
+
+def _fit(matrix: Matrix, options: FitOptions) -> tuple[Any, Any]:
+    """The model, and the evidence for k if it was chosen."""
+    X, k, choice = matrix.X, options.k, None
+    if len(X) < (k or 3):
+        raise ValueError(
+            f"There are only {counted(len(X), 'usable row')}, "
+            f"too few {f'for {k} clusters' if k else 'to choose k'}. Give a lower -k."
+        )
+    shared: dict[str, Any] = {
+        "effort": options.effort,
+        "random_state": options.seed,
+        "verbose": sys.stderr.isatty() and X.size * (1 if k else 20) > _LONG,
+    }
+    if k is None:
+        if options.metric not in _CENTERED:
+            raise ValueError(f"k is chosen only for the metrics {', '.join(_CENTERED)}. Give -k.")
+        choice = centroidal.choose_k(X, sample_weight=matrix.weights, metric=options.metric, **shared)
+        k, tried = choice.best_k, choice.scores["k"]
+        matrix.notes += [
+            f"Chose k={k}, which has the best silhouette "
+            f"({np.nanmax(choice.scores['silhouette'], initial=-1):.2f}) from {tried[0]} to {tried[-1]}.",
+            *choice.notes,
+        ]
+        if options.method == "hard":
+            return choice.model, choice
+    model = getattr(centroidal, _CLASSES[options.method])(k, metric=options.metric, **shared)
+    return model.fit(X, sample_weight=matrix.weights), choice
+
+
+def run(source: ReadOptions, options: FitOptions, targets: WriteOptions) -> None:
+    check_targets([source.file], targets)
+    if options.metric == "precomputed" or (options.metric not in _CENTERED and options.method != "medoids"):
+        raise ValueError(
+            f"--metric takes {', '.join(_CENTERED)} or, with --method medoids, "
+            f"another of SciPy's; not {options.metric!r}."
+        )
+    if targets.report and not importlib.util.find_spec("matplotlib"):
+        raise ValueError("--report needs Matplotlib. Install centroidal with its plot extra.")
+    with workspace() as space:
+        with _busy("Reading"):
+            table = open_table(space, source)
+            matrix = learn_features(table, options)
+        model, choice = _fit(matrix, options)
+        summary = summarize(model, matrix, options, choice)
+        notes = summary["notes"] = describe(matrix.features, matrix.left_out, matrix.filled) + matrix.notes
+        if targets.out:
+            with _busy("Writing"):
+                notes += write_rows(table, model, matrix.X, matrix.usable, model.labels_, targets)
+        if targets.report:
+            from .report import write_report
+
+            write_report(targets.report, source.file, table, matrix, model, summary, choice)
+    if targets.model:
+        model.verbose, model.feature_names_in_ = 0, np.array([f.formula for f in matrix.features], object)
+        save(model, targets.model, {"features": list(map(dataclasses.asdict, matrix.features))})
+    for note in notes:
+        tell(note)
+    if targets.json:
+        print(json.dumps(summary, indent=2))
+    else:
+        show(summary, sys.stderr if targets.out == "-" else sys.stdout)

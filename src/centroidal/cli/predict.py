@@ -1,0 +1,52 @@
+"""`centroidal predict`."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..estimators.saving import load_with_extras
+from .matrix import apply_features
+from .options import ReadOptions, WriteOptions
+from .output import check_targets, write_rows
+from .preparation import Feature, describe, saved_features
+from .sources import open_table
+from .spelling import find_column
+from .table import Table, workspace
+from .terminal import tell
+
+
+def _plain_features(model: Any, table: Table) -> list[Feature]:
+    """For a model that was saved from Python: its columns as they are, with nothing to fill from."""
+    names: list[Any] = (
+        list(model.centers[0])
+        if hasattr(model, "learn_one")
+        else list(getattr(model, "feature_names_in_", range(model.n_features_in_)))
+    )
+    if not all(isinstance(name, str) for name in names):
+        if len(names) != len(table.names):
+            raise ValueError(
+                f"The model has {len(names)} unnamed features, but the table has {len(table.names)} columns."
+            )
+        names = table.names
+    return [Feature(name, np.nan) for name in names]
+
+
+def run(path: Path, source: ReadOptions, targets: WriteOptions) -> None:
+    check_targets([source.file, path], targets)
+    model, extras = load_with_extras(path, {})
+    metric = getattr(model, "metric", None)
+    if metric == "precomputed":
+        raise ValueError("A model of precomputed distances can only predict from Python.")
+    with workspace() as space:
+        table = open_table(space, source)
+        features = saved_features(extras) if extras else _plain_features(model, table)
+        matrix = apply_features(table, features, whole=metric == "haversine" or not extras)
+        vars(model).pop("feature_names_in_", None)  # the columns have been matched already
+        labels = model.predict_many(matrix.X) if hasattr(model, "learn_one") else model.predict(matrix.X)
+        used = {table.names[find_column(table.names, f.column)] for f in features}
+        unused = {name: "not in the model" for name in table.names if name not in used}
+        notes = describe(features, unused, matrix.filled) + matrix.notes
+        notes += write_rows(table, model, matrix.X, matrix.usable, labels, targets)
+    for note in notes:
+        tell(note)
