@@ -2,10 +2,12 @@
 
 import argparse
 
-from . import data, lloyd, medoids, online, search, variants
+from . import commands, data, large, lloyd, medoids, online, search, variants
 
 SUITES = {
-    suite.__name__: suite for module in (lloyd, search, variants, medoids, online) for suite in module.SUITES
+    suite.__name__: suite
+    for module in (lloyd, search, variants, medoids, online, commands, large)
+    for suite in module.SUITES
 }
 
 if __name__ == "__main__":

@@ -36,7 +36,7 @@ def isolated(function, *args):
         return pool.submit(function, *args).result()
 
 
-def _resident(field: str) -> float:
+def resident(field: str) -> float:
     return int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
 
 
@@ -48,13 +48,13 @@ def timed(job, patience: float = 1.5):
     before, times = np.nan, []
     with contextlib.suppress(OSError):
         Path("/proc/self/clear_refs").write_text("5")
-        before = _resident("VmRSS")
+        before = resident("VmRSS")
     while len(times) < 2 or (sum(times[1:]) < patience and len(times) < 2000):
         result = None
         start = time.perf_counter()
         result = job()
         times.append(time.perf_counter() - start)
-    return min(times), _resident("VmHWM") - before if before == before else np.nan, result
+    return min(times), resident("VmHWM") - before if before == before else np.nan, result
 
 
 def report(title: str, results: dict[str, Result], target: float | None = None) -> float:

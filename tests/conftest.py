@@ -1,3 +1,9 @@
+import re
+import sys
+import warnings
+from typing import NamedTuple
+
+import pytest
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
@@ -9,3 +15,36 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+class Run(NamedTuple):
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capfd):
+    """Run a command in this process, in `tmp_path`. With `fails`, it must give one line that matches."""
+    from centroidal.cli.main import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(*args, fails=None):
+        monkeypatch.setattr(sys, "argv", ["centroidal", *map(str, args)])
+        capfd.readouterr()
+        with warnings.catch_warnings(), pytest.raises(SystemExit) as end:
+            main()
+        result = Run(*capfd.readouterr())
+        assert bool(end.value.code) == bool(fails), result.err
+        assert not fails or (re.fullmatch(f"Error: .*{fails}.*\n", result.err) and not result.out), result.err
+        return result
+
+    return run
+
+
+@pytest.fixture
+def small_chunks(monkeypatch):
+    """Makes modest data take the path of data that does not fit in memory."""
+    monkeypatch.setattr("centroidal.estimators.stores.HELD_BYTES", 1000)
+    monkeypatch.setattr("centroidal.estimators.stores.CHUNK_VALUES", 24_000)
+    monkeypatch.setattr("centroidal.cli.table.PART_CELLS", 24_000)

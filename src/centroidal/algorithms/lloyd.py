@@ -10,6 +10,7 @@ from ..rows import steps
 from ..rows.block import Sweep
 from ..rows.rows import Rows
 from .stopping import Limits, Yardstick
+from .summary import hold
 
 
 class Run(NamedTuple):
@@ -22,13 +23,15 @@ def lloyd(
     rows: Rows, centers: Array, limits: Limits, soft_sweep: Callable[[Array], Sweep] | None = None
 ) -> Run:
     """Assign rows and move centers, until the cost stops falling."""
+    if rows.metric.uses_median:  # medians do not merge across blocks
+        rows = hold(rows, len(centers), 50_000, np.random.default_rng(0))
     metric, wanders = rows.metric, not rows.metric.descends and not soft_sweep
     yardstick = Yardstick(rows, limits.tol, by_movement=bool(wanders or soft_sweep))
     best, lowest, converged = centers, np.inf, False
     for n_iter in range(1, limits.max_iter + 1):
         sweep = soft_sweep(centers) if soft_sweep else rows.reduce(steps.sweep, centers)
-        if wanders and sweep.cost < lowest:
-            best, lowest = centers, sweep.cost
+        if wanders and sweep.old_cost < lowest:
+            best, lowest = centers, sweep.old_cost
         moved = metric.center(sweep.centers, centers)
         moved = moved if soft_sweep else rounded(rows, moved)
         repaired = not sweep.weights.all() and refill(rows, centers, moved, sweep.weights == 0)

@@ -130,7 +130,7 @@ def _shortlists(block: Block, picks: Array, count: int, judges: int, rng: np.ran
             lists.append(np.array([pick]))
             continue
         cluster = block.subset(members, block.row_weights()[members])
-        jury = cluster if cluster.n <= judges else sample_by(MemoryRows(cluster), steps.Mass(), judges, rng)
+        jury = cluster if cluster.n <= judges else sample_by(MemoryRows(cluster), None, judges, rng)
         table = cluster.fill_table(
             jury.points(np.arange(jury.n)), 1, 0, cluster.n, np.empty((jury.n, cluster.n), np.float32)
         )

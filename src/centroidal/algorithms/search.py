@@ -16,7 +16,7 @@ from .lloyd import Run, lloyd, rounded
 from .relocation import Budget, relocate
 from .seeding import greedy_centers, random_centers
 from .stopping import Limits
-from .summary import summarize
+from .summary import hold, summarize
 
 
 class Effort(NamedTuple):
@@ -58,10 +58,11 @@ def search(rows: Rows, plan: Plan, limits: Limits) -> Run:
 
 
 def _search_once(rows: Rows, plan: Plan, limits: Limits) -> Run:
-    effort, block = EFFORTS[plan.effort], rows.block
+    effort = EFFORTS[plan.effort]
     limits.progress("Sampling", 0, 1)
     size = sample_size(rows, plan.k, plan.effort)
-    sample = summarize(rows, plan.k, size, plan.rng)
+    held = hold(rows, plan.k, size, plan.rng)
+    block, sample = held.block, summarize(held, plan.k, size, plan.rng)
     centers = explore(sample, rows.n, plan, limits)
     if block is not None and can_transfer(block) and rows.n < plan.k * (rows.d + 16):
         if sample.rough_type is np.float64:
@@ -72,6 +73,8 @@ def _search_once(rows: Rows, plan: Plan, limits: Limits) -> Run:
         if size >= _AMPLE * plan.k:
             return Run(centers, 1, False)  # the one sweep is that which labels the rows
         limits = limits._replace(max_iter=1)
+    if held is not rows:
+        centers = lloyd(held, centers, limits._replace(tol=limits.tol / 4)).centers
     return lloyd(rows, centers, limits)
 
 

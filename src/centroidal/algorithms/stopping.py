@@ -8,9 +8,8 @@ import numpy as np
 from ..arrays import Array
 from ..progress import Progress, silent
 from ..rows import steps
-from ..rows.block import UNWEIGHTED, Block, Sweep
+from ..rows.block import Block, Sweep
 from ..rows.rows import Rows
-from .sampling import draw_rows
 
 _PROBES = 256  # rows that a typical cost is read from
 _KEPT = 243  # of them: the costliest twentieth is left out
@@ -31,7 +30,7 @@ def _places(count: int) -> Array:
 
 def probe_rows(rows: Rows, count: int) -> Block:
     """A fixed, unweighted sample, in which rows count by weight as if they were repeated."""
-    return rows.take(draw_rows(rows, steps.Mass(), _places(count)).rows, UNWEIGHTED)
+    return rows.take(steps.draw, steps.Mass(rows.totals), rows.offsets, _places(count), False)
 
 
 class Yardstick:
@@ -49,6 +48,6 @@ class Yardstick:
         fall = float((sweep.weights * shifts).sum())
         if fall > self._tol * sweep.cost or (fall := fall / sweep.weights.sum()) > self._tol * self._typical:
             return False
-        self._probe = self._probe or probe_rows(self._rows, _PROBES)
+        self._probe = self._probe or probe_rows(self._rows.stand_in or self._rows, _PROBES)
         self._typical = np.sort(self._probe.costs(centers, False))[:_KEPT].sum() / _PROBES
         return bool(fall <= self._tol * self._typical)

@@ -15,9 +15,10 @@ from .scores import Silhouette, calinski_harabasz, davies_bouldin
 from .search import sample_size
 from .seeding import add_centers
 from .stopping import Limits
-from .summary import summarize
+from .summary import hold, summarize
 
 _PATIENCE = {"fast": 2, "normal": 5, "best": 60}  # failed trials at each k
+_HELD_FOR = 100  # rows that are not in memory are scored on a sample that suits so many clusters
 _SWEEPS = 8  # the most over all the rows at each k, after a start that is already good
 
 
@@ -31,6 +32,7 @@ class Scores(NamedTuple):
 
 class Survey:
     def __init__(self, rows: Rows, effort: str, limits: Limits, rng: np.random.Generator) -> None:
+        self._n, rows = rows.n, hold(rows, _HELD_FOR, 20_000, rng)
         self.rows, self._effort, self._limits, self._rng = rows, effort, limits, rng
         self.silhouette = Silhouette(rows)
         self._centers = lloyd(rows, self.silhouette.block.points(np.arange(1)), Limits(2, 0)).centers
@@ -55,7 +57,7 @@ class Survey:
             ).centers
             tally = rows.reduce(steps.tally, centers)
             separation = (
-                calinski_harabasz(self._whole, tally, rows.n),
+                calinski_harabasz(self._whole, tally, self._n),
                 davies_bouldin(rows, sample, centers, tally),
             )
             yield Scores(k, tally.costs.sum(), self.silhouette.of(centers), *separation)

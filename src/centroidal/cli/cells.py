@@ -4,12 +4,14 @@ import functools
 import re
 from typing import NamedTuple
 
+import duckdb
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, float_type
 from ..kernels.exact import LIMIT
+from ..parquet import literal, unreadable
 from .spelling import GROUPING, MARKS, MISSING, NUMBERS, SPACES, TIDYING, WITH_UNIT, is_number, readings
-from .table import Table, literal
+from .table import Part, Table
 
 _SAMPLE = 200  # cells that a column's kind is first judged by
 _MISSING = f"({', '.join(map(literal, MISSING))})"
@@ -29,6 +31,10 @@ def _trimmed(table: Table, column: int) -> str:
     return f"trim({table.text(column)}, {literal(SPACES)})"
 
 
+def _folded(table: Table, column: int) -> str:
+    return f"lower(nfc_normalize({_trimmed(table, column)}))"
+
+
 def tidied(cell: str) -> str:
     for pattern, replacement in TIDYING:
         cell = f"regexp_replace({cell}, {literal(pattern)}, {literal(replacement)}, 'g')"
@@ -43,11 +49,15 @@ class Cells:
     def __init__(self, table: Table) -> None:
         self.table = table
         self.sample = functools.cache(self._sample)
+        self.expression = functools.cache(self._expression)
+        self.categories: dict[int, list[str]] = {}
         self._marks = functools.cache(self._count_marks)
         self.styles: dict[int, str] = {}  # the decimal mark of each column whose reading hinged on it
 
     def _sample(self, column: int) -> list[str]:
         """A column's first cells that are not missing."""
+        if self.table.is_numeric(column):
+            return []
         cell = _trimmed(self.table, column)
         return [
             row[0]
@@ -73,59 +83,70 @@ class Cells:
             return bool(self.table.space.run(query).fetchone()[0] >= 0.5)
         return 2 * numbers >= len(sample)
 
-    def numbers(self, column: int) -> Array:
-        """The column, with NaN where a cell is missing. Any other cell that is no number is an error."""
+    def _expression(self, column: int) -> str:
+        """For a column's numbers: NULL where a cell is missing, and infinity where it is no number."""
+        table, text = self.table, self.table.text(column)
+        if column in self.categories:
+            return f"list_position(getvariable('categories{column}'), {_folded(table, column)}) - 1"
+        if table.is_numeric(column):
+            return f"c{column}"
+        cell, style = _trimmed(table, column), self._style(column)
+        quick = f"TRY_CAST({text} AS DOUBLE)"
+        if style == "comma":
+            quick = (
+                f"CASE WHEN NOT contains({text}, '.') THEN TRY_CAST(replace({text}, ',', '.') AS DOUBLE) END"
+            )
+        grouping = literal(f"[{MARKS[style][1]}{GROUPING}]")
+        bare = f"replace(regexp_replace({tidied(cell)}, {grouping}, '', 'g'), ',', '.')"
+        return (
+            f"coalesce({quick}, CASE WHEN coalesce(lower({cell}), '') IN {_MISSING} THEN NULL "
+            f"WHEN {fits(tidied(cell), style)} THEN {bare}::DOUBLE ELSE 'inf'::DOUBLE END)"
+        )
+
+    def read(self, part: Part, columns: list[int]) -> Array:
+        """The (rows, columns) numbers, or codes of categories, with NaN where a cell is missing.
+
+        Any other cell that is no number is an error.
+        """
         table = self.table
         if table.array is not None:
-            values = table.array[:, column].astype(np.float64)
-        elif table.is_numeric(column):
-            values = table.floats(f"c{column}::DOUBLE")
+            values: Array = np.asarray(table.array[part.start : part.stop], float_type(table.array))
+            values = values if columns == list(range(values.shape[1])) else values[:, columns]
         else:
-            cell, style = _trimmed(table, column), self._style(column)
-            plain = f"replace({table.text(column)}, ',', '.')" if style == "comma" else table.text(column)
-            quick = (
-                f"CASE WHEN NOT contains({table.text(column)}, '.') THEN TRY_CAST({plain} AS DOUBLE) END"
-                if style == "comma"
-                else f"TRY_CAST({plain} AS DOUBLE)"
-            )
-            bare = (
-                f"replace(regexp_replace({tidied(cell)}, "
-                f"{literal(f'[{MARKS[style][1]}{GROUPING}]')}, '', 'g'), ',', '.')"
-            )
-            careful = (
-                f"CASE WHEN coalesce(lower({cell}), '') IN {_MISSING} THEN NULL "
-                f"WHEN {fits(tidied(cell), style)} THEN {bare}::DOUBLE ELSE 'inf'::DOUBLE END"
-            )
-            values = table.floats(f"coalesce({quick}, {careful})")
-        if (bad := np.abs(values) > LIMIT).any():
-            row = int(bad.argmax())
-            cell = table.row(row)[column]
-            problem = (
-                "has another decimal mark than the column"
-                if readings(cell) and max(map(abs, readings(cell).values())) <= LIMIT
-                else "is not a finite number"
-            )
-            raise ValueError(
-                f"In column {table.names[column]!r}, "
-                f"{table.place(row)} holds {cell[:60]!r}, which {problem}. "
-                "Mend it, empty it, or leave the column out with --exclude."
-            )
+            selection = ", ".join(f"coalesce(({self.expression(c)})::DOUBLE, 'nan') AS x{c}" for c in columns)
+            try:
+                found = table.space.run(f"SELECT {selection} FROM {table.source(part)}").fetchnumpy()
+            except duckdb.Error as error:
+                raise unreadable(part.file or "the table", error) from None
+            values = np.array(list(found.values())).T
+        if max(float(np.fmax.reduce(values, None)), -float(np.fmin.reduce(values, None))) > LIMIT:
+            row, place = np.argwhere(np.abs(values, dtype=np.float64) > LIMIT)[0].tolist()
+            self._refuse(part.start + row, columns[place])
         return values
 
-    def categories(self, column: int) -> tuple[list[str], Array]:
-        """The distinct values, regardless of case, and each row's number among them or NaN."""
-        cell = f"lower(nfc_normalize({_trimmed(self.table, column)}))"
+    def _refuse(self, row: int, column: int) -> None:
+        cell = self.table.row(row)[column]
+        is_small = max(map(abs, readings(cell).values()), default=np.inf) <= LIMIT
+        raise ValueError(
+            f"In column {self.table.names[column]!r}, {self.table.place(row)} holds {cell[:60]!r}, "
+            f"which {'has another decimal mark than the column' if is_small else 'is not a finite number'}. "
+            "Mend it, empty it, or leave the column out with --exclude."
+        )
+
+    def categorize(self, column: int, most: int) -> list[str]:
+        """From now on, read the column as codes of its distinct values, regardless of case."""
         query = (
-            f"SELECT DISTINCT {cell} AS x FROM cells "
-            f"WHERE x NOT IN {_MISSING} OR x = 'none' ORDER BY x LIMIT 1001"
+            f"SELECT DISTINCT {_folded(self.table, column)} AS x FROM cells "
+            f"WHERE x NOT IN {_MISSING} OR x = 'none' ORDER BY x LIMIT {most + 1}"
         )
-        values = [row[0] for row in self.table.space.run(query).fetchall()]
-        codes = self.table.space.run(
-            "SELECT coalesce((list_position(?::VARCHAR[], "
-            f"{cell}) - 1)::DOUBLE, 'nan'::DOUBLE) AS x FROM cells",
-            values,
-        )
-        return values, np.asarray(codes.fetchnumpy()["x"])
+        values = self.categories[column] = [row[0] for row in self.table.space.run(query).fetchall()]
+        if len(values) > most:
+            raise ValueError(
+                f"Column {self.table.names[column]!r} has more than {most} different values, "
+                "too many to encode one-hot."
+            )
+        self.table.space.run(f"SET VARIABLE categories{column} = ?::VARCHAR[]", values)
+        return values
 
     def _count_marks(self, column: int) -> _Marks:
         sample = [readings(cell).keys() for cell in self.sample(column)]

@@ -2,7 +2,6 @@
 
 import contextlib
 import csv
-import io
 import itertools
 import re
 from collections.abc import Callable
@@ -10,9 +9,10 @@ from pathlib import Path
 
 import duckdb
 
+from ..parquet import literal
 from .options import ReadOptions
 from .spelling import is_number, readings, unique_names
-from .table import Table, Workspace, literal
+from .table import Table, Workspace, stored_table
 from .terminal import counted
 
 _HEAD = 80  # lines that the layout is read from
@@ -110,17 +110,17 @@ def _line_of(path: Path, separator: str, record: int) -> str:
     return f"line {line}"
 
 
-def read_delimited(space: Workspace, text: str, options: ReadOptions) -> Table:
-    """`text` has Unix line ends."""
-    lines = list(map(str.rstrip, itertools.islice(io.StringIO(text[: 2**23]), _HEAD), itertools.repeat("\n")))
+def read_delimited(space: Workspace, path: Path, options: ReadOptions) -> Table:
+    """`path` holds UTF-8 with Unix line ends."""
+    with path.open("rb") as file:
+        lines = [line.decode().rstrip("\n") for line in itertools.islice(file, _HEAD)]
+        file.seek(0)
+        # DuckDB cannot pad rows in parallel if a cell may hold a line break.
+        quoted = any(b'"' in chunk for chunk in iter(lambda: file.read(2**22), b""))
     if not any(line.strip() for line in lines):
         raise ValueError("The file is empty.")
     hint = re.fullmatch(r'"?sep=(.)"?', lines[0])
     separator = find_separator(space, lines, options.separator or (hint and hint[1]))
-    path = space.folder / "cells.csv"
-    with path.open("w", encoding="utf-8", newline="") as file:
-        file.write("\n" + text.partition("\n")[2] if hint else text)
-    quoted = '"' in text  # DuckDB cannot pad rows in parallel if a cell may hold a line break
     room = max(line.count(separator) for line in lines) + 2
     columns = ", ".join(f"c{column}: 'VARCHAR'" for column in range(room))
     # An empty cell stays '', so that NULL means a row which ends early.
@@ -133,6 +133,7 @@ def read_delimited(space: Workspace, text: str, options: ReadOptions) -> Table:
     rows = [
         [cell for cell in row if cell is not None] for row in space.run(f"FROM raw LIMIT {_HEAD}").fetchall()
     ]
+    rows[:1] = [[]] if hint else rows[:1]
     if not any(cell.strip() for row in rows for cell in row):
         raise ValueError("The file has no values.")
     first, has_names = _find_header(rows, options.header)
@@ -172,9 +173,9 @@ def _cut_table(
     last = space.run(
         f"SELECT rowid FROM raw WHERE {filled(range(room))} ORDER BY rowid DESC LIMIT 1"
     ).fetchone()[0]
-    kept = f"FROM raw WHERE rowid BETWEEN {start} AND {last} AND (c1 IS NOT NULL OR trim(c0, ' \t') <> '')"
+    kept = f"raw WHERE rowid BETWEEN {start} AND {last} AND (c1 IS NOT NULL OR trim(c0, ' \t') <> '')"
     ragged = space.run(
-        f"SELECT rowid, * {kept} AND (c{width - 1} IS NULL OR {filled(range(width, room))}) LIMIT 1"
+        f"SELECT rowid, * FROM {kept} AND (c{width - 1} IS NULL OR {filled(range(width, room))}) LIMIT 1"
     ).fetchone()
     if ragged:
         cells = [cell for cell in ragged[1:] if cell is not None]
@@ -183,11 +184,9 @@ def _cut_table(
             f"but {line_of(ragged[0])} has {counted(len(cells), 'cell')}: {separator.join(cells)[:60]!r}. "
             "Mend or remove that line, or give the right --separator."
         )
-    space.run(f"CREATE VIEW cells AS SELECT {', '.join(f'c{column}' for column in range(width))} {kept}")
-    table = Table(
-        space, unique_names(names), space.run("SELECT count(*) FROM cells").fetchone()[0], separator=separator
-    )
+    table = stored_table(space, unique_names(names), [f"c{column}" for column in range(width)], kept)
+    table.separator = separator
     table.place = lambda row: line_of(
-        space.run(f"SELECT rowid {kept} LIMIT 1 OFFSET {int(row)}").fetchone()[0]
+        space.run(f"SELECT rowid FROM {kept} LIMIT 1 OFFSET {int(row)}").fetchone()[0]
     )
     return table

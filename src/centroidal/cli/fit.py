@@ -5,25 +5,29 @@ import dataclasses
 import importlib.util
 import json
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 import centroidal
 
+from ..arrays import Array
 from ..estimators.saving import save
-from .matrix import Matrix, learn_features
+from ..metrics.table import METRICS
+from .columns import learn_features
+from .matrix import Matrix
 from .options import FitOptions, ReadOptions, WriteOptions
-from .output import check_targets, write_rows
+from .output import Labeled, check_targets, write_rows
 from .preparation import describe
+from .remote import check_scheduler, spread_rows
 from .sources import open_table
 from .summary import show, summarize
-from .table import workspace
+from .table import Table, workspace
 from .terminal import counted, tell
 
 _CLASSES = {"hard": "KMeans", "soft": "SoftKMeans", "medoids": "KMedoids"}
 _LONG = 2e6  # cells, from which work takes long enough to show progress
-_CENTERED = "euclidean", "cosine", "manhattan", "mahalanobis", "haversine"
 
 
 def _busy(message: str) -> contextlib.AbstractContextManager[Any]:
@@ -32,9 +36,9 @@ def _busy(message: str) -> contextlib.AbstractContextManager[Any]:
     return Console(stderr=True).status(message) if sys.stderr.isatty() else contextlib.nullcontext()
 
 
-def _fit(matrix: Matrix, options: FitOptions) -> tuple[Any, Any]:
+def _fit(X: Any, matrix: Matrix, options: FitOptions) -> tuple[Any, Any]:
     """The model, and the evidence for k if it was chosen."""
-    X, k, choice = matrix.X, options.k, None
+    k, choice = options.k, None
     if len(X) < (k or 3):
         raise ValueError(
             f"There are only {counted(len(X), 'usable row')}, "
@@ -46,8 +50,8 @@ def _fit(matrix: Matrix, options: FitOptions) -> tuple[Any, Any]:
         "verbose": sys.stderr.isatty() and X.size * (1 if k else 20) > _LONG,
     }
     if k is None:
-        if options.metric not in _CENTERED:
-            raise ValueError(f"k is chosen only for the metrics {', '.join(_CENTERED)}. Give -k.")
+        if options.metric not in METRICS:
+            raise ValueError(f"k is chosen only for the metrics {', '.join(METRICS)}. Give -k.")
         choice = centroidal.choose_k(X, sample_weight=matrix.weights, metric=options.metric, **shared)
         k, tried = choice.best_k, choice.scores["k"]
         matrix.notes += [
@@ -61,25 +65,36 @@ def _fit(matrix: Matrix, options: FitOptions) -> tuple[Any, Any]:
     return model.fit(X, sample_weight=matrix.weights), choice
 
 
+def _labeled_parts(table: Table, matrix: Matrix, labels: Array) -> Iterator[Labeled]:
+    stop = 0
+    for part in table.parts:
+        usable = matrix.usable[part.start : part.stop]
+        start, stop = stop, stop + int(usable.sum())
+        yield Labeled(matrix.X[start:stop], usable, labels[start:stop])
+
+
 def run(source: ReadOptions, options: FitOptions, targets: WriteOptions) -> None:
     check_targets([source.file], targets)
-    if options.metric == "precomputed" or (options.metric not in _CENTERED and options.method != "medoids"):
+    if options.metric == "precomputed" or (options.metric not in METRICS and options.method != "medoids"):
         raise ValueError(
-            f"--metric takes {', '.join(_CENTERED)} or, with --method medoids, "
+            f"--metric takes {', '.join(METRICS)} or, with --method medoids, "
             f"another of SciPy's; not {options.metric!r}."
         )
     if targets.report and not importlib.util.find_spec("matplotlib"):
         raise ValueError("--report needs Matplotlib. Install centroidal with its plot extra.")
+    check_scheduler(options.scheduler)
     with workspace() as space:
         with _busy("Reading"):
             table = open_table(space, source)
             matrix = learn_features(table, options)
-        model, choice = _fit(matrix, options)
+        with spread_rows(options.scheduler, matrix.X, space.folder) as X:
+            model, choice = _fit(X, matrix, options)
+            model.labels_ = np.asarray(model.labels_)
         summary = summarize(model, matrix, options, choice)
         notes = summary["notes"] = describe(matrix.features, matrix.left_out, matrix.filled) + matrix.notes
         if targets.out:
             with _busy("Writing"):
-                notes += write_rows(table, model, matrix.X, matrix.usable, model.labels_, targets)
+                notes += write_rows(table, model, _labeled_parts(table, matrix, model.labels_), targets)
         if targets.report:
             from .report import write_report
 

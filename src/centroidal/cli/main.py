@@ -104,6 +104,7 @@ def fit(
     no_scale: NoScale = False,
     effort: Effort = Effort.normal,
     seed: Seed = 0,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Fit on this Dask cluster.")] = None,
     raw: Raw = False,
     separator: Separator = None,
     decimal: DecimalMark = None,
@@ -115,7 +116,16 @@ def fit(
     from .fit import run
 
     options = FitOptions(
-        k, method.value, metric, effort.value, seed, columns or [], exclude or [], weight, not no_scale
+        k,
+        method.value,
+        metric,
+        effort.value,
+        seed,
+        columns or [],
+        exclude or [],
+        weight,
+        not no_scale,
+        scheduler,
     )
     run(
         ReadOptions(file, separator, decimal, header, encoding, sheet),

@@ -23,6 +23,7 @@ class FitOptions(NamedTuple):
     exclude: list[str]
     weight: str | None
     scale: bool
+    scheduler: str | None = None
 
 
 class WriteOptions(NamedTuple):

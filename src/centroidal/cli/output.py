@@ -1,22 +1,25 @@
 """Writing the input's rows with their clusters."""
 
+import contextlib
 import os
 import shutil
 import sys
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
 from ..files import replacing
+from ..parquet import identifier, literal
 from .cells import fits, tidied
 from .options import WriteOptions
 from .spelling import unique_names
-from .table import Table, identifier, literal
+from .table import Table, Workspace
 from .terminal import counted
 
-_CSV = "FORMAT csv, HEADER, DELIMITER"
+_CSV = "FORMAT csv, DELIMITER"
 _FORMATS = {
     ".csv": f"{_CSV} ','",
     ".tsv": f"{_CSV} '\t'",
@@ -25,6 +28,14 @@ _FORMATS = {
     ".ndjson": "FORMAT json",
 }
 _FORMULA = r"^(\s*[=+@-]\s*\S|[\t\r])"
+
+
+class Labeled(NamedTuple):
+    """One part of a table."""
+
+    X: Array  # the features of its usable rows
+    usable: Array
+    labels: Array
 
 
 def check_targets(inputs: list[str | Path], options: WriteOptions) -> None:
@@ -42,6 +53,10 @@ def check_targets(inputs: list[str | Path], options: WriteOptions) -> None:
     for target in targets:
         if target.exists() and any(os.path.samestat(target.stat(), stat) for stat in read):
             raise ValueError(f"Writing {target} would overwrite the input. Choose another name.")
+        if any(path != "-" and Path(path).resolve() in target.parents for path in inputs):
+            raise ValueError(
+                f"{target} is inside the input folder, and would be read as data. Put it elsewhere."
+            )
         if targets.count(target) > 1:
             raise ValueError(f"Two outputs are both named {target}.")
         if target.is_dir() or not os.access(target.parent, os.W_OK):
@@ -79,44 +94,74 @@ def _guard(table: Table, cells: list[str], names: list[str]) -> int:
     return int(sum(counts) + sum(flag for (flag,) in risky))
 
 
-def write_rows(
-    table: Table, model: Any, X: Array, usable: Array, labels: Array, options: WriteOptions
-) -> list[str]:
-    """Returns notes for the user."""
-    out = options.out or "-"
-    form = _FORMATS[".csv" if out == "-" else Path(out).suffix.lower()]
+def _added(model: Any, X: Array, labels: Array) -> dict[str, Array]:
     added = {"cluster": labels}
     if hasattr(model, "predict_proba"):
-        added |= {f"membership_{j}": shares for j, shares in enumerate(model.predict_proba(X).T)}
-    results = {"usable": usable}
-    for place, values in enumerate(added.values()):
-        results[f"r{place}"] = np.zeros(table.n, values.dtype)
-        results[f"r{place}"][usable] = values
-    table.space.db.register("results", results)
-    names, is_text = unique_names([*table.names, *added]), form.startswith(_CSV)
+        shares = model.predict_proba(np.asarray(X)) if len(X) else np.empty((0, model.n_clusters))
+        added |= {f"membership_{j}": column for j, column in enumerate(shares.T)}
+    return added
+
+
+def _selection(table: Table, added: list[str], is_text: bool, raw: bool) -> tuple[str, list[str]]:
+    """The columns of the output, and notes for the user."""
+    names, width = unique_names([*table.names, *added]), len(table.names)
     cells = [
         f"c{c}" if table.is_numeric(c) or not is_text else f"nullif({table.text(c)}, '')"
-        for c in range(len(table.names))
+        for c in range(width)
     ]
     cells += [f"CASE WHEN usable THEN r{place} END" for place in range(len(added))]
-    notes = (
-        []
-        if names[len(table.names)] == "cluster"
-        else [f"The table has a cluster column already, so the new one is {names[len(table.names)]}."]
-    )
-    if is_text and not options.raw and (count := _guard(table, cells, names)):
+    notes = []
+    if names[width] != "cluster":
+        notes.append(f"The table has a cluster column already, so the new one is {names[width]}.")
+    if is_text and not raw and (count := _guard(table, cells, names)):
         notes.append(
             f"Put an apostrophe before {counted(count, 'cell')} that a spreadsheet would run as a formula. "
             "--raw leaves them."
         )
-    selection = ", ".join(f"{cell} AS {identifier(name)}" for cell, name in zip(cells, names, strict=True))
-    with replacing(table.space.folder / "out" if out == "-" else out) as draft:
-        table.space.run(
-            f"COPY (SELECT {selection} FROM cells POSITIONAL JOIN results) TO {literal(draft)} ({form}, "
-            "USE_TMP_FILE false)"
-        )
-    if out == "-":
-        with (table.space.folder / "out").open("rb") as file:
-            shutil.copyfileobj(file, sys.stdout.buffer)
-        sys.stdout.flush()
+    return ", ".join(f"{cell} AS {identifier(name)}" for cell, name in zip(cells, names, strict=True)), notes
+
+
+def write_rows(table: Table, model: Any, results: Iterable[Labeled], options: WriteOptions) -> list[str]:
+    """`results` has an item for each part, which is written as it comes. Returns notes for the user."""
+    out, space = options.out or "-", table.space
+    form = _FORMATS[".csv" if out == "-" else Path(out).suffix.lower()]
+    is_text, is_parquet = form.startswith(_CSV), "parquet" in form
+    selection, notes = _selection(table, list(_added(model, np.empty(0), np.empty(0))), is_text, options.raw)
+    with contextlib.nullcontext(None) if out == "-" else replacing(out) as draft:
+        pieces = []
+        for part, (X, usable, labels) in zip(table.parts, results, strict=True):
+            columns = {"usable": usable}
+            for place, values in enumerate(_added(model, X, labels).values()):
+                columns[f"r{place}"] = np.zeros(len(usable), values.dtype)
+                columns[f"r{place}"][usable] = values
+            space.db.register("results", columns)
+            direct = draft and not part.start and (len(table.parts) == 1 or not is_parquet)
+            piece = draft if draft and direct else space.folder / f"piece{part.start}"
+            header = f", HEADER {not part.start}" if is_text else ""
+            _copy(
+                space,
+                f"SELECT {selection} FROM {table.source(part)} POSITIONAL JOIN results",
+                piece,
+                form + header,
+            )
+            if is_parquet and not direct:
+                pieces.append(literal(piece))
+            elif not direct:
+                _append(piece, draft)
+        if pieces and draft:
+            _copy(space, f"FROM read_parquet([{', '.join(pieces)}], hive_partitioning=false)", draft, form)
     return notes
+
+
+def _copy(space: Workspace, query: str, path: Path, form: str) -> None:
+    space.run(f"COPY ({query}) TO {literal(path)} ({form}, USE_TMP_FILE false)")
+
+
+def _append(piece: Path, draft: Path | None) -> None:
+    with (
+        piece.open("rb") as rows,
+        draft.open("ab") if draft else contextlib.nullcontext(sys.stdout.buffer) as out,
+    ):
+        shutil.copyfileobj(rows, out)
+        out.flush()
+    piece.unlink()

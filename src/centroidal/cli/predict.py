@@ -1,17 +1,18 @@
 """`centroidal predict`."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..estimators.saving import load_with_extras
-from .matrix import apply_features
+from .cells import Cells
+from .matrix import Preparer
 from .options import ReadOptions, WriteOptions
-from .output import check_targets, write_rows
+from .output import Labeled, check_targets, write_rows
 from .preparation import Feature, describe, saved_features
 from .sources import open_table
-from .spelling import find_column
 from .table import Table, workspace
 from .terminal import tell
 
@@ -41,12 +42,20 @@ def run(path: Path, source: ReadOptions, targets: WriteOptions) -> None:
     with workspace() as space:
         table = open_table(space, source)
         features = saved_features(extras) if extras else _plain_features(model, table)
-        matrix = apply_features(table, features, whole=metric == "haversine" or not extras)
+        preparer = Preparer(Cells(table), features, whole=metric == "haversine" or not extras)
         vars(model).pop("feature_names_in_", None)  # the columns have been matched already
-        labels = model.predict_many(matrix.X) if hasattr(model, "learn_one") else model.predict(matrix.X)
-        used = {table.names[find_column(table.names, f.column)] for f in features}
-        unused = {name: "not in the model" for name in table.names if name not in used}
-        notes = describe(features, unused, matrix.filled) + matrix.notes
-        notes += write_rows(table, model, matrix.X, matrix.usable, labels, targets)
+        notes: list[str] = []
+
+        def label_parts() -> Iterator[Labeled]:
+            predict = model.predict_many if hasattr(model, "learn_one") else model.predict
+            for part in table.parts:
+                X, usable = preparer.prepare(part)
+                if part is table.parts[-1]:
+                    notes.extend(preparer.notes())  # raises if no row was usable
+                yield Labeled(X, usable, predict(X) if len(X) else np.empty(0, np.int32))
+
+        written = write_rows(table, model, label_parts(), targets)
+    unused = {name: "not in the model" for c, name in enumerate(table.names) if c not in preparer.columns}
+    notes = describe(features, unused, preparer.filled) + notes + written
     for note in notes:
         tell(note)

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..arrays import Array
+from ..parquet import SAVED_INDEX
 from .terminal import counted, listing
 
 _ID_WORDS = {
@@ -88,6 +89,7 @@ def has_id_name(name: str) -> bool:
     return (
         words(name)[-1] in _ID_WORDS
         or words(name)[0] == "id"
+        or name.startswith(SAVED_INDEX)
         or bool(re.fullmatch(r"(?i)(customer|user|client|row|order)id", name))
     )
 
@@ -96,24 +98,22 @@ def is_result(name: str) -> bool:
     return re.fullmatch(r"cluster(_\d+)?|membership_\d+(_\d+)?", name) is not None
 
 
-def is_id(name: str, values: Array, cells: list[str]) -> bool:
-    """Whole numbers that are named as an id, padded with zeros to one width, or that count the rows."""
-    values = values[~np.isnan(values)]
-    if not len(values) or (values != np.floor(values)).any():
+def is_id(name: str, values: Array, cells: list[str], span: tuple[float, float, int]) -> bool:
+    """Whole numbers that are named as an id, padded with zeros to one width, or that count the rows.
+
+    `values` may be evenly spaced ones. `span` is the lowest of all, the highest, and their number.
+    """
+    if (np.floor(values[:100]) < values[:100]).any() or (np.floor(values) < values).any():
         return False
-    if has_id_name(name) or (
-        len(set(map(len, cells))) == 1
-        and len(cells[0]) > 2
-        and any(re.fullmatch(r"0\d+", cell) for cell in cells)
-    ):
+    is_padded = len(set(map(len, cells))) == 1 and any(re.fullmatch(r"0\d\d+", cell) for cell in cells)
+    if has_id_name(name) or is_padded:
         return True
-    is_run = np.ptp(values) == len(values) - 1 >= _LEAST_RUN
+    (low, high, _), known = span, values[~np.isnan(values)]
+    n = span[2] - (len(values) - len(known))
+    if high - low != n - 1 or n <= _LEAST_RUN:
+        return False
     return bool(
-        is_run
-        and (
-            (np.diff(values) == 1).all()
-            or (values.min() in (0, 1) and len(values) >= 50 and len(np.unique(values)) == len(values))
-        )
+        (np.diff(known) > 0).all() or (low in (0, 1) and n >= 50 and len(np.unique(known)) == len(known))
     )
 
 

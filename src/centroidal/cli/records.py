@@ -1,8 +1,6 @@
 """The lines of a stream, as they arrive, and the numbers in them."""
 
-import codecs
 import csv
-import io
 import json
 import math
 import os
@@ -12,6 +10,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..kernels.exact import LIMIT
+from .decoding import line_decoder
 from .options import ReadOptions
 from .spelling import find_column, is_number, readings, unique_names
 
@@ -21,9 +20,7 @@ _LONGEST_LINE = 2**24  # characters
 def arriving_lines(encoding: str | None, patience: float) -> Iterator[list[str]]:
     """The lines that have come in on standard input. An empty list follows `patience` idle seconds."""
     chunks: queue.Queue[bytes | OSError] = queue.Queue(8)
-    decoder = io.IncrementalNewlineDecoder(
-        codecs.getincrementaldecoder(encoding or "utf-8-sig")("replace"), True
-    )
+    decoder = line_decoder(encoding or "utf-8-sig", "replace")
 
     def read() -> None:
         try:

@@ -97,7 +97,9 @@ def _learn_features(records: Records, parsed: list[Any], options: StreamOptions)
                     f"Column {name!r} does not begin with numbers, and a stream takes only those."
                 )
             left_out[name] = "text" if len(values) < len(cells) else "empty at first"
-        elif not named and is_id(name, numbers, list(map(str, cells))):
+        elif not named and is_id(
+            name, numbers, list(map(str, cells)), (numbers.min(), numbers.max(), len(numbers))
+        ):
             left_out[name] = "an id"
         else:
             features.append(Feature.learn(name, numbers, options.scale))

@@ -15,12 +15,12 @@ from ..arrays import Array, is_sparse
 from ..metrics.metric import Metric
 from ..metrics.table import restore_metric
 from ..rows import steps
-from ..rows.block import UNWEIGHTED
 from ..rows.frame import frame_of
-from ..rows.opening import label_once, open_block
+from ..rows.opening import label_once, measure_once
 from ..rows.rows import Rows
 from .dataset import Dataset
 from .inputs import read_centers
+from .large import is_dask, read_dataset
 from .options import check_options, generator
 from .saving import Saveable, is_table, require
 
@@ -64,18 +64,12 @@ class BatchModel(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cl
     def predict(self, X: Any) -> Any:
         """The number of each row's nearest center, the lowest on a tie."""
         with self._read_new(X) as data:
-            metric, centers = self._aim(data)
-            return label_once(metric.embed(data.X, self.n_jobs), centers, metric, self.n_jobs)
+            return data.apply(label_once, self._aim(data), np.int32)
 
     def transform(self, X: Any) -> Any:
         """The (rows, clusters) distances to the centers."""
         with self._read_new(X) as data:
-            metric, centers = self._aim(data)
-            block = open_block(metric.embed(data.X, self.n_jobs), UNWEIGHTED, metric, self.n_jobs)
-            distances: Array = block.distances(centers).astype(data.dtype, copy=False)
-            if (blank := metric.blank_rows(block.X)) is not None:
-                distances[blank] = 1
-            return distances
+            return data.apply(measure_once, self._aim(data), data.dtype, self._n_features_out)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus what `inertia_` would be for these rows."""
@@ -92,14 +86,14 @@ class BatchModel(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cl
             raise ValueError(
                 f"cluster_centers_ has shape {centers.shape}, but the rows have {data.d} columns."
             )
-        return self._metric.for_job(data.n * len(centers)), self._metric.embed_centers(centers)
+        return self._metric.for_job(data.rough_count() * len(centers)), self._metric.embed_centers(centers)
 
     def _inertia(self, data: Dataset, rows: Rows, centers: Array, tally: steps.Tally) -> float:
         return data.inertia(rows, tally.costs.sum())
 
     def _open(self, data: Dataset, needs_center: bool = True) -> Rows:
         metric = data.learn_metric(self.metric, self.metric_params, needs_center)
-        return data.open(metric.for_job(20 * data.n * self.n_clusters))
+        return data.open(metric.for_job(20 * data.rough_count() * self.n_clusters))
 
     def _read_init(self, centers: Any, data: Dataset, rows: Rows) -> Array:
         return rows.metric.embed_centers(read_centers(centers, "init", (self.n_clusters, data.d)))
@@ -112,7 +106,8 @@ class BatchModel(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cl
         rng, start = generator(self.random_state), self.init
 
         def call_init() -> Array:
-            X = data.X.copy() if is_sparse(data.X) else np.broadcast_to(data.X, data.X.shape)  # read-only
+            X = data.glimpse().X
+            X = X.copy() if is_sparse(X) else np.broadcast_to(X, X.shape)  # read-only
             state = np.random.RandomState(rng.integers(2**32))
             return self._read_init(start(X, self.n_clusters, random_state=state), data, rows)
 
@@ -125,7 +120,7 @@ class BatchModel(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cl
                 'Sparse rows work with KMeans, and metric "euclidean" or "cosine". '
                 "Otherwise pass X.toarray()."
             )
-        return Dataset(X, sample_weight, self.n_jobs)
+        return read_dataset(X, sample_weight, self.n_jobs)
 
     def _read_training(self, X: Any, sample_weight: Any) -> Dataset:
         check_options(vars(self))
@@ -145,11 +140,21 @@ class BatchModel(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cl
         if "_metric" not in state:
             check_is_fitted(self, "_metric")
         if hasattr(X, "columns"):  # a wrong column is reported before its values are
-            validate_data(self, X, skip_check_array=True, reset=False)
+            validate_data(self, X._meta_nonempty if is_dask(X) else X, skip_check_array=True, reset=False)
         data = self._read(X, sample_weight)
-        if not hasattr(X, "columns") and ("feature_names_in_" in state or data.d != self.n_features_in_):
+        if hasattr(X, "columns"):
+            return data
+        if data.names is not None:
+            self._check_names(data.names)
+        if data.d != self.n_features_in_ or ("feature_names_in_" in state and data.names is None):
             validate_data(self, data.X, skip_check_array=True, reset=False)
         return data
+
+    def _check_names(self, names: Array) -> None:
+        if list(names) != list(known := getattr(self, "feature_names_in_", names)):
+            raise ValueError(
+                f"The columns must be those of the fit, in order: {list(known)}, not {list(names)}."
+            )
 
     def _describe(self, data: Dataset, rows: Rows, run: Run, result: Clustering) -> dict[str, Any]:
         """The fitted attributes that every class has."""

@@ -1,6 +1,7 @@
 """The rows of one call, and the way from the algorithms' results back to the user's terms."""
 
 import math
+from collections.abc import Callable
 from types import TracebackType
 from typing import Any, Self
 
@@ -8,69 +9,78 @@ import numpy as np
 
 from ..arrays import Array, float_type
 from ..metrics.metric import Metric
-from ..metrics.table import make_metric
+from ..metrics.table import learns_from_rows, make_metric
 from ..rows.block import UNWEIGHTED
 from ..rows.frame import BadValueError, check_values
-from ..rows.opening import label_once, open_block
+from ..rows.opening import label_once, open_counted
 from ..rows.rows import MemoryRows, Rows
-from .inputs import column_names, read_rows, read_weights
+from .inputs import column_names, read_rows, read_weights, weight_unit
 
 
 class Dataset:
     """Used as a context, it words an error about a value in the user's rows and columns."""
 
+    weights, weight_unit, is_weighted = UNWEIGHTED, 1.0, False
+    _blank_weight = 0.0
+
     def __init__(self, X: Any, sample_weight: Any, n_jobs: int | None) -> None:
         self.names, self.X, self.n_jobs = column_names(X), read_rows(X), n_jobs
         self.n, self.d = self.X.shape
         self.dtype = float_type(self.X)
-        self.weights, self.weight_unit = UNWEIGHTED, 1.0
-        self.is_weighted = sample_weight is not None
-        if self.is_weighted:
-            # Scaled by a power of two, so that no weight's size can overflow a sum.
-            weights = read_weights(sample_weight, self.n)
-            self.weight_unit = 2.0 ** (math.frexp(weights.max())[1] - 1)
-            self.weights = weights / self.weight_unit
-        self._blank: Array | None = None
+        self._weigh(sample_weight)
+
+    def _weigh(self, sample_weight: Any) -> None:
+        if sample_weight is not None:
+            self.weights, self.is_weighted = read_weights(sample_weight, self.n), True
+            self.weight_unit = weight_unit(self.weights.max())
+            self.weights /= self.weight_unit
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, _: TracebackType | None) -> None:
         if isinstance(error, BadValueError):
-            try:
-                check_values(self.X)
-            except BadValueError as found:
-                error.value, error.row, error.column = found.args
-                error.column = error.column if self.names is None else self.names[found.args[2]]
+            check_values(self.X, 0, self.names)
+
+    def rough_count(self) -> float:
+        """The rows that one process works on, without computing anything."""
+        return self.n
+
+    def glimpse(self) -> "Dataset":
+        """Rows in memory: these, or an even selection of them."""
+        return self
 
     def learn_metric(self, metric: Any, params: dict[str, Any] | None, needs_center: bool = True) -> Metric:
-        if isinstance(metric, str) and metric in ("mahalanobis", "seuclidean"):
-            check_values(self.X)  # these learn from the values before any block has checked them
-        return make_metric(metric, params, self.X, self.weights * self.weight_unit, needs_center)
+        data = self
+        if learns_from_rows(metric):
+            data = self.glimpse()
+            check_values(data.X)  # no block has checked them yet
+        return make_metric(metric, params, data.X, data.weights * data.weight_unit, needs_center)
 
     def open(self, metric: Metric) -> Rows:
         """The rows that count. One of weight zero is left out, so it can change nothing."""
-        X = self._embedded = metric.embed(self.X, self.n_jobs)
-        self._blank = metric.blank_rows(X)
-        weights = self.weights if self._blank is None else np.where(self._blank, 0, self.weights)
-        if weights is UNWEIGHTED or weights.all():
-            return MemoryRows(open_block(X, weights, metric, self.n_jobs))
-        kept = np.flatnonzero(weights)
-        if not len(kept):
+        rows = self._open(metric)
+        if rows is None:
             raise ValueError(f"Every row is all zeros, so none has a direction for the {metric.name} metric.")
-        block = open_block(X[kept], weights[kept], metric, self.n_jobs)
-        block.numbers = kept
-        return MemoryRows(block)
+        return rows
+
+    def _open(self, metric: Metric) -> Rows | None:
+        block, self._blank_weight = open_counted(self.X, self.weights, metric, self.n_jobs)
+        return None if block is None else MemoryRows(block)
 
     def fetch(self, numbers: Array) -> Array:
         """Some rows, as the user gets centers."""
         return np.asarray(self.X[numbers], self.dtype)
 
+    def apply(self, function: Callable[..., Array], args: tuple[Any, ...], dtype: type, *shape: int) -> Any:
+        """`function(X, n_jobs, *args)`, which gives each row a value of that type and shape."""
+        return function(self.X, self.n_jobs, *args)
+
     def labels(self, rows: Rows, centers: Array) -> Any:
         """The label of every row, with those that `open` left out."""
-        if rows.n < self.n:
-            return label_once(self._embedded, centers, rows.metric, self.n_jobs)
-        return rows.labels(centers)
+        if rows.block is None or rows.n < self.n:
+            return self.apply(label_once, (rows.metric, centers), np.int32)
+        return rows.block.labels(centers, False)
 
     def sizes(self, weights: Array) -> Array:
         """The rows in each cluster, or their total weight where weights were given."""
@@ -80,7 +90,7 @@ class Dataset:
 
     def blank_weight(self) -> float:
         """The weight of the rows that lie at distance 1 from every center, and so in cluster 0."""
-        return 0.0 if self._blank is None else float((self._blank * self.weights).sum()) * self.weight_unit
+        return self._blank_weight * self.weight_unit
 
     def inertia(self, rows: Rows, cost: float) -> float:
         """A cost in the frame, in the user's units. It alone may overflow or underflow."""

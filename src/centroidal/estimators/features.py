@@ -135,7 +135,7 @@ def read_batch(X: Any, known: Features) -> tuple[list[Hashable], Array]:
 
 
 def batch_weights(w: Any, n: int, name: str = "w") -> Array:
-    return np.ones(n) if w is None else read_weights(w, n, name, may_be_zero=True)
+    return np.ones(n) if w is None else read_weights(w, n, name)
 
 
 def like_batch(labels: Array, X: Any) -> Any:

@@ -11,6 +11,8 @@ import numpy as np
 from ..arrays import Array, is_sparse
 from ..metrics.pairwise import Precomputed
 from .inputs import read_rows
+from .large import is_dask
+from .stores import is_store
 
 
 def numbered(stop: int, start: int = 0) -> Array:
@@ -19,7 +21,7 @@ def numbered(stop: int, start: int = 0) -> Array:
 
 def are_objects(X: Any) -> bool:
     """Whether `X` is a sequence of things other than equally long rows of numbers."""
-    if is_sparse(X) or hasattr(X, "columns"):
+    if is_sparse(X) or hasattr(X, "columns") or is_dask(X) or is_store(X):
         return False
     try:
         array = np.asarray(X)

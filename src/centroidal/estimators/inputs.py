@@ -1,5 +1,6 @@
 """Turning what users pass into arrays that kernels can read, or into a clear error."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -54,8 +55,13 @@ def read_rows(X: Any) -> Any:
         X = check_array(X, ensure_all_finite=False, input_name="X")
     if X.dtype in _NATIVE and X.flags.c_contiguous and X.flags.aligned:
         return X
-    dtype = np.dtype(np.uint8) if X.dtype == bool else X.dtype.newbyteorder("=")
-    return _copy_rows(X, dtype if dtype in _NATIVE else np.dtype(np.float64))
+    return _copy_rows(X, native_type(X.dtype))
+
+
+def native_type(dtype: np.dtype) -> np.dtype:
+    """The type in which the kernels read values of `dtype`."""
+    dtype = np.dtype(np.uint8) if dtype.kind == "b" else dtype.newbyteorder("=")
+    return dtype if dtype in _NATIVE else np.dtype(np.float64)
 
 
 def _read_sparse(X: Any) -> Any:
@@ -80,21 +86,31 @@ def _copy_rows(X: Array, dtype: np.dtype) -> Array:
     return out
 
 
-def read_weights(weights: Any, n: int, name: str = "sample_weight", may_be_zero: bool = False) -> Array:
-    """One finite weight for each row, none negative. Unless they `may_be_zero`, one is positive."""
+def read_weights(weights: Any, n: int, name: str = "sample_weight") -> Array:
+    """One finite weight for each row, none negative."""
     weights = np.array(weights, dtype=np.float64)
     if weights.ndim == 0:
         weights = np.full(n, weights)
     if weights.shape != (n,):
         raise ValueError(f"{name} has shape {weights.shape}, but there are {n} rows. Give one weight a row.")
+    return check_weights(weights, 0, name)
+
+
+def check_weights(weights: Array, offset: int, name: str = "sample_weight") -> Array:
+    weights = np.asarray(weights, np.float64)
     bad = ~((weights >= 0) & (weights < np.inf))
     if bad.any():
         row = int(bad.argmax())
         kind = "negative" if weights[row] < 0 else "NaN" if np.isnan(weights[row]) else "infinite"
-        raise ValueError(f"{name} is {kind} at row {row}. Weights must be finite and not negative.")
-    if not may_be_zero and not weights.any():
-        raise ValueError(f"{name} is zero for every row. At least one weight must be non-zero.")
+        raise ValueError(f"{name} is {kind} at row {offset + row}. Weights must be finite and not negative.")
     return weights
+
+
+def weight_unit(largest: float) -> float:
+    """The power of two that weights are divided by, so that their size can overflow no sum."""
+    if not largest:
+        raise ValueError("sample_weight is zero for every row. At least one weight must be non-zero.")
+    return float(2.0 ** (math.frexp(largest)[1] - 1))
 
 
 def read_centers(centers: Any, name: str, shape: tuple[int, int] | None = None) -> Array:

@@ -15,13 +15,9 @@ from ..algorithms.stopping import Limits
 from ..arrays import Array
 from ..progress import progress_bar
 from ..rows import soft, steps
-from ..rows.block import UNWEIGHTED
-from ..rows.frame import frame_of
-from ..rows.opening import open_block
 from ..rows.rows import Rows
 from ..rows.soft import Rule
 from .base import BatchModel
-from .dataset import Dataset
 from .saving import require
 
 _HARD_TOL = 1e-3  # the hard fit only has to give a start and a spread
@@ -137,13 +133,8 @@ class SoftKMeans(BatchModel):
     def predict_proba(self, X: Any) -> Any:
         """The (rows, clusters) memberships. Each row sums to 1."""
         with self._read_new(X) as data:
-            return self._memberships(data)
-
-    def _memberships(self, data: Dataset) -> Array:
-        metric, centers = self._aim(data)
-        block = open_block(metric.embed(data.X, self.n_jobs), UNWEIGHTED, metric, self.n_jobs)
-        block.frame = frame_of(centers).merge(block.frame)
-        return soft.memberships(block, centers, Rule(self.responsibility, self._width, float(self.m)))
+            rule = Rule(self.responsibility, self._width, float(self.m))
+            return data.apply(soft.share_once, (*self._aim(data), rule), np.float64, self._n_features_out)
 
     def _check_restored(self) -> None:
         super()._check_restored()

@@ -26,6 +26,10 @@ def _canonical(metric: Any, params: dict[str, Any]) -> tuple[Any, dict[str, Any]
     return _ALIASES.get(metric, metric), params
 
 
+def learns_from_rows(metric: Any) -> bool:
+    return isinstance(metric, str) and metric in ("mahalanobis", "seuclidean")
+
+
 def make_metric(
     metric: Any, params: dict[str, Any] | None, X: Any, weights: Array | None, needs_center: bool = True
 ) -> Metric:

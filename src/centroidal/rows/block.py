@@ -19,24 +19,32 @@ def group_rows(labels: Array, k: int) -> list[Array]:
     return np.split(order, np.bincount(labels, minlength=k).cumsum()[:-1])
 
 
+def same_centers(a: Array, b: Array | None) -> bool:
+    """A worker gets a new copy of the centers with each step."""
+    return a is b or (b is not None and a[-1].tobytes() == b[-1].tobytes() and np.array_equal(a, b))
+
+
 class Sweep(NamedTuple):
     """What one pass of Lloyd's iteration finds."""
 
     centers: Array  # (k, d) the best center for each cluster; undefined for an empty one
     weights: Array  # (k,)
     cost: float  # about those centers; infinite where the pass does not find it
+    old_cost: float = 0.0  # about the centers given, for a metric whose mean may not lower it
 
     def merge(self, other: "Sweep") -> "Sweep":
         weights = self.weights + other.weights
         share = np.divide(other.weights, weights, out=np.zeros_like(weights), where=weights > 0)
         base = np.where(self.weights[:, None] > 0, self.centers, other.centers)
-        return Sweep(base + share[:, None] * (other.centers - base), weights, np.inf)
+        return Sweep(
+            base + share[:, None] * (other.centers - base), weights, np.inf, self.old_cost + other.old_cost
+        )
 
 
 class Block(ABC):
     """Rows in the metric's own coordinates. Costs are in the units of `frame`.
 
-    Centers are float64 arrays that nobody changes afterwards: the cache knows them by identity.
+    Centers are float64 arrays that nobody changes afterwards: the cache keeps no copy of them.
     """
 
     rough_type: type = np.float32  # what the search computes in
@@ -63,9 +71,29 @@ class Block(ABC):
         self._costs: Array | None = None
         self._rough_weights: Array | None = None
 
+    @property
+    def last_centers(self) -> Array | None:
+        """Those that the cache holds labels for."""
+        return self._centers
+
+    def trim(self) -> None:
+        """Drop the part of the cache that only serves nearby centers."""
+        kept = self._centers, self._costs
+        self.forget()
+        self._centers, self._costs = kept
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The cache does not travel."""
+        arguments = self.X, self.weights, self.metric, self.n_jobs, self.frame, self.offset
+        return type(self), arguments, {"numbers": self.numbers}
+
+    def __sizeof__(self) -> int:
+        """Dask decides by this what to move and to spill."""
+        return int(self.X.nbytes) + 32 * self.n
+
     def labels(self, centers: Array, repeated: bool = True) -> Array:
         """Each row's nearest center. `repeated` says that calls with nearby centers will follow."""
-        if centers is not self._centers:
+        if not same_centers(centers, self._centers):
             self._centers = self._costs = None
             self._labels = self._label(centers, repeated)
             self._centers = centers
@@ -104,6 +132,17 @@ class Block(ABC):
         if self.rough_type is np.float64:
             block.sharpen()
         return block
+
+    def join(self, others: list[Self], n_jobs: int | None) -> Self:
+        parts, weights = [self, *others], UNWEIGHTED
+        if any(part.weights[:2].tolist() != [1] for part in parts):
+            weights = np.concatenate([part.row_weights() for part in parts])
+        block = type(self)(self._stack([part.X for part in parts]), weights, self.metric, n_jobs, self.frame)
+        block.numbers = np.concatenate([part.row_numbers(np.arange(part.n)) for part in parts])
+        return block
+
+    def _stack(self, parts: list[Any]) -> Any:
+        return np.concatenate(parts)
 
     def row_numbers(self, rows: Array) -> Array:
         """The user's numbers for some of these rows."""

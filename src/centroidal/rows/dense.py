@@ -71,6 +71,11 @@ class DenseBlock(Block):
             self._labeler.renumber(order, centers)
             self._centers, self._job = centers, (0, False)
 
+    def trim(self) -> None:
+        labeler = self._labeler
+        super().trim()
+        self._labeler = labeler and labeler.bare()
+
     def points(self, rows: Array) -> Array:
         return self.X.take(rows, axis=0).astype(np.float64, copy=False)
 

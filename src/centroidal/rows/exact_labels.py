@@ -53,6 +53,12 @@ class ExactLabeler:
         for picks, start, stop in settled:
             self.settle(centers, picks, start, stop)
 
+    def bare(self) -> "ExactLabeler":
+        """Only what `renumber` needs."""
+        bare = ExactLabeler(self.X[:0], self.form, self.n_jobs)
+        bare.X, bare.view, bare.labels, bare._settled = self.X, self.view, self.labels, self._settled
+        return bare
+
     def settle(self, centers: Array, picks: Array, start: int, stop: int) -> None:
         """Label `picks[start:stop]`, or that range of rows for EVERY_ROW."""
         if start == stop:

@@ -31,7 +31,7 @@ class BadValueError(ValueError):
         return f"Input contains {self.value:g} {place}, which is past the limit of {LIMIT:g}."
 
 
-def check_values(X: Any, offset: int = 0) -> None:
+def check_values(X: Any, offset: int = 0, names: Array | None = None) -> None:
     """Raise for the first value that is not finite, or too large. This is the slow way."""
     if is_sparse(X):
         for at in np.flatnonzero(~(np.abs(X.data, dtype=np.float64) <= LIMIT))[:1]:
@@ -44,7 +44,8 @@ def check_values(X: Any, offset: int = 0) -> None:
         bad = ~(np.abs(X[start : start + step], dtype=np.float64) <= LIMIT)
         if bad.any():
             row, column = np.argwhere(bad)[0].tolist()
-            raise BadValueError(float(X[start + row, column]), offset + start + row, column)
+            name = column if names is None else names[column]
+            raise BadValueError(float(X[start + row, column]), offset + start + row, name) from None
 
 
 def aligned(shape: tuple[int, ...], dtype: type) -> Array:

@@ -48,10 +48,11 @@ class PairwiseBlock(DenseBlock):
         return labels
 
     def sweep(self, centers: Array) -> Sweep:
-        """The cost is that at the centers given, since the mean may not lower it."""
         if self._job[0] != len(centers):
             self._means, self._job = None, (len(centers), True)
-        return super().sweep(centers)._replace(cost=float((self.costs(centers) * self.weights).sum()))
+        return (
+            super().sweep(centers)._replace(cost=np.inf, old_cost=(self.costs(centers) * self.weights).sum())
+        )
 
     def costs_under(self, labels: Array, centers: Array) -> Array:
         costs = np.empty(self.n)

@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, Protocol, Self, TypeVar
 
+import numpy as np
+
 from ..arrays import Array, float_type
 from ..metrics.metric import Metric
 from . import steps
@@ -26,19 +28,19 @@ class Rows(ABC):
     metric: Metric
     frame: Frame
     center_type: type  # float32 for rows of that type, and otherwise float64
+    offsets: Array = np.zeros(1, np.intp)  # the first row of each block
+    totals: Array = np.ones(1)  # and its share of the weight
     block: Block | None = None  # all the rows, where they are in memory
+    stand_in: "Rows | None" = None  # or else a large sample of them, once one is drawn
 
     @abstractmethod
     def reduce(self, step: Callable[..., M], *args: Any) -> M:
         """Run `step(block, *args)` on every block, and merge the results in a fixed order."""
 
-    @abstractmethod
-    def map(self, step: Callable[..., Array], *args: Any) -> Any:
-        """The value that `step(block, *args)` gives for each row."""
-
-    @abstractmethod
-    def take(self, rows: Array, weights: Array) -> Block:
-        """Some rows, in memory and in the same frame, with new weights."""
+    def take(self, step: Callable[..., steps.Each], *args: Any) -> Block:
+        """The rows that a step picks from the blocks, as one block in memory."""
+        block: Block = self.reduce(step, *args).items[0]
+        return block
 
     def widen(self, frame: Frame) -> None:
         """Before any step, make the frame cover other points too."""
@@ -46,10 +48,8 @@ class Rows(ABC):
         if self.block is not None:
             self.block.frame = self.frame
 
-    def labels(self, centers: Array) -> Any:
-        return self.map(steps.labels, centers)
-
-    def renumber(self, order: Array, centers: Array) -> None:  # noqa: B027
+    @abstractmethod
+    def renumber(self, order: Array, centers: Array) -> None:
         """A hint that `centers` are the last ones in a new order."""
 
 
@@ -65,12 +65,6 @@ class MemoryRows(Rows):
 
     def reduce(self, step: Callable[..., M], *args: Any) -> M:
         return step(self.block, *args)
-
-    def map(self, step: Callable[..., Array], *args: Any) -> Array:
-        return step(self.block, *args)
-
-    def take(self, rows: Array, weights: Array) -> Block:
-        return self.block.subset(rows, weights)
 
     def renumber(self, order: Array, centers: Array) -> None:
         self.block.renumber(order, centers)

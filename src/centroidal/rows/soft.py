@@ -9,9 +9,11 @@ import numpy as np
 from ..arrays import Array, plain
 from ..kernels.cpu import ROWS
 from ..kernels.memberships import add_weighted, respond
+from ..metrics.metric import Metric
 from ..threads import spread
-from .block import Block, Sweep
-from .frame import aligned
+from .block import UNWEIGHTED, Block, Sweep
+from .frame import aligned, frame_of
+from .opening import open_block
 
 _SLAB = 2**19  # memberships held at a time, few enough to stay in the cache
 _MOST_STRIPES = 16
@@ -83,6 +85,13 @@ def memberships(block: Block, centers: Array, rule: Rule, power: float = 1.0) ->
 
     _run(job, block.n, block, len(centers), rule, ROWS)
     return out
+
+
+def share_once(X: Array, n_jobs: int | None, metric: Metric, centers: Array, rule: Rule) -> Array:
+    """The memberships of the user's rows."""
+    block = open_block(metric.embed(X, n_jobs), UNWEIGHTED, metric, n_jobs)
+    block.frame = frame_of(centers).merge(block.frame)
+    return memberships(block, centers, rule)
 
 
 def pull(rule: Rule) -> float:

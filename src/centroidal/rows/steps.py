@@ -1,20 +1,16 @@
 """Steps: what algorithms ask of every block, each with the rule that merges two answers."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
 from ..kernels.exact import tally_clusters
-from .block import Block, Sweep
+from .block import UNWEIGHTED, Block, Sweep
 
 
 def sweep(block: Block, centers: Array) -> Sweep:
     return block.sweep(centers)
-
-
-def labels(block: Block, centers: Array) -> Array:
-    return block.labels(centers, False)
 
 
 class Tally(NamedTuple):
@@ -92,30 +88,23 @@ def farthest(block: Block, centers: Array, moved: Array, most: int) -> Farthest:
     return Farthest(most, costs[rows], block.points(rows), block.row_numbers(rows))
 
 
-class Totals(NamedTuple):
-    """The weight of each block, and its first row."""
+class Each(NamedTuple):
+    """Something from every block, in order."""
 
-    weights: Array
-    offsets: Array
+    items: list[Any]
 
-    def merge(self, other: "Totals") -> "Totals":
-        return Totals(np.append(self.weights, other.weights), np.append(self.offsets, other.offsets))
+    def merge(self, other: "Each") -> "Each":
+        return Each(self.items + other.items)
 
 
-class Drawn(NamedTuple):
-    """Row numbers, with each row's weight and its share of what was drawn from."""
-
-    rows: Array
-    weights: Array
-    masses: Array
-
-    def merge(self, other: "Drawn") -> "Drawn":
-        return Drawn(*map(np.concatenate, zip(self, other, strict=True)))
+def tally_each(block: Block, centers: Array) -> Each:
+    return Each([tally(block, centers)])
 
 
 class Mass(NamedTuple):
     """What a row is drawn by: its weight, or that times `cost * per_cost + per_row[label]`."""
 
+    totals: Array  # for each block
     centers: Array | None = None
     per_cost: float = 0.0
     per_row: Array | None = None
@@ -129,16 +118,19 @@ class Mass(NamedTuple):
         return masses
 
 
-def total_mass(block: Block, mass: Mass) -> Totals:
-    return Totals(np.array([mass.of(block).sum()]), np.array([block.offset]))
+def draw(block: Block, mass: Mass, offsets: Array, places: Array, weighted: bool) -> Each:
+    """The rows at sorted `places` in [0, 1) along the running total of the mass.
 
-
-def draw(block: Block, mass: Mass, totals: Totals | None, places: Array) -> Drawn:
-    """The rows at sorted `places` in [0, 1) along the running total of the mass."""
-    if totals is not None:
-        ends = np.append(0, np.cumsum(totals.weights) / totals.weights.sum())
-        low, high = ends[np.searchsorted(totals.offsets, block.offset) :][:2]
-        places = (places[(low <= places) & (places < high)] - low) / (high - low)
+    If `weighted`, each comes once, with the weight that makes sums over them unbiased.
+    """
+    size, share = len(places), 1.0
+    if len(offsets) > 1:
+        ends = np.append(0, np.cumsum(mass.totals))
+        low, high = ends[offsets.searchsorted(block.offset) :][:2] / ends[-1]
+        first, last = places.searchsorted([low, high if high < 1 else 2])
+        if first >= last or low == high:
+            return Each([])
+        places, share = (places[first:last] - low) / (high - low), high - low
     masses = mass.of(block)
     if masses.strides == (0,):
         rows, total = (places * block.n).astype(np.intp), masses[0] * block.n
@@ -146,5 +138,12 @@ def draw(block: Block, mass: Mass, totals: Totals | None, places: Array) -> Draw
         running = np.cumsum(masses)
         rows, total = running.searchsorted(places * running[-1], "right"), running[-1]
     rows = np.minimum(rows, block.n - 1)
-    whole = total if totals is None else totals.weights.sum()
-    return Drawn(rows + block.offset, block.row_weights()[rows], masses[rows] / whole)
+    if not weighted:
+        return Each([block.subset(rows, UNWEIGHTED)])
+    rows, counts = np.unique(rows, return_counts=True)
+    expected = masses[rows] / total * share * size
+    return Each([block.subset(rows, block.row_weights()[rows] * counts / expected)])
+
+
+def copy(block: Block) -> Each:
+    return Each([block.subset(np.arange(block.n), block.weights)])
