@@ -2,8 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 SUITE ?= lloyd
+TORCH ?= torch
 
-.PHONY: demo test test-slow lint bench
+.PHONY: demo test test-slow test-gpu lint bench
 
 demo: $(VENV)/test.done
 	$(BIN)/python examples/colors.py
@@ -13,6 +14,12 @@ test: $(VENV)/test.done
 
 test-slow: $(VENV)/test.done
 	$(BIN)/pytest -q -n 2 -m slow
+
+# On a GPU if there is one, and otherwise under Triton's interpreter. TORCH may name a CPU build.
+test-gpu: $(VENV)/test.done
+	$(BIN)/pip install -q '$(TORCH)'
+	$(BIN)/pip install -q -e '.[gpu]'
+	$(BIN)/pytest -q -n 2 tests/gpu/test_device.py
 
 lint: $(VENV)/test.done
 	$(BIN)/ruff check .

@@ -50,7 +50,7 @@ def _fit_file(path: Path, k: int, in_memory: bool):
         passes.clear()
         return KMeans(k, random_state=0).fit(X).inertia_
 
-    threading.Thread(target=watch).start()
+    threading.Thread(target=watch, daemon=True).start()
     seconds, _, cost = timed(fit)
     done.set()
     return Result(seconds, cost, peak[0]), len(passes) + 2  # one more opens the blocks, and one labels

@@ -9,6 +9,8 @@ Array: TypeAlias = np.ndarray[Any, Any]
 
 def float_type(X: Any) -> type:
     """The type of results for rows `X`: float32 stays float32, and all else gives float64."""
+    if is_tensor(X):
+        return np.float32 if str(X.dtype) in ("torch.float32", "torch.bfloat16") else np.float64
     return np.float32 if getattr(X, "dtype", None) == np.float32 else np.float64
 
 
@@ -17,6 +19,18 @@ def plain(X: Array) -> Array:
     view = X.view(np.uint16) if X.dtype == np.float16 else X.view()
     view.flags.writeable = False
     return view
+
+
+def is_tensor(X: Any) -> bool:
+    """Whether `X` is a PyTorch tensor, without the cost of importing PyTorch."""
+    return hasattr(X, "is_cuda") and hasattr(X, "detach")
+
+
+def to_host(X: Any) -> Any:
+    """A tensor as an array, and anything else as it is."""
+    if not is_tensor(X):
+        return X
+    return (X.float() if str(X.dtype) == "torch.bfloat16" else X).numpy(force=True)
 
 
 def is_sparse(X: Any) -> bool:

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array, is_sparse
+from .arrays import Array, is_sparse, to_host
 from .profiles import standouts
 
 try:
@@ -50,10 +50,10 @@ def color(cluster: int) -> str:
 
 
 def _read(model: Any, X: Any, names: Sequence[str] | None) -> tuple[Array, Array, list[str]]:
-    labels = np.asarray(model.predict(X))
+    labels = np.asarray(to_host(model.predict(X)))
     if is_sparse(X):
         raise ValueError("Plots take dense rows. Reduce sparse ones first, for instance with TruncatedSVD.")
-    values = np.asarray(X)
+    values = np.asarray(to_host(X))
     given = getattr(X, "columns", range(values.shape[1])) if names is None else names
     return values, labels, [name if len(name) <= 36 else name[:35] + "…" for name in map(str, given)]
 
@@ -114,7 +114,7 @@ def scatter(model: Any, X: Any, names: Sequence[str] | None = None, rows: Array 
 
 def sizes(model: Any) -> Figure:
     """Each cluster's number of rows, or its weight."""
-    amounts = model.cluster_sizes_
+    amounts = to_host(model.cluster_sizes_)
     figure, axes = _figure(3.8, 4.8)
     bars = axes.barh(
         range(len(amounts)),

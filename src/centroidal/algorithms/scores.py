@@ -53,7 +53,7 @@ class Silhouette:
         block = self.block
         if is_sparse(block.X) or not block.metric.descends:
             return score > 0.25  # Kaufman and Rousseeuw's rule of thumb
-        X = block.frame.place(block.X, np.float64)
+        X = block.frame.place(block.on_host().X, np.float64)
         spreads = np.linalg.svd(X - X.mean(axis=0), compute_uv=False)
         even = MemoryRows(
             DenseBlock(

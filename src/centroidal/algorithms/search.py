@@ -36,6 +36,7 @@ EFFORTS = {
     "normal": Effort(64, 2048, 6, 5, 5e7, 1, 3),
     "best": Effort(400, 30_000, 48, 100, 1.5e9, 25, 10),
 }
+_HOST_WORK = 5e9  # rows x columns x centers: past this, a GPU would mostly wait for the polish
 _AMPLE = 24  # sampled rows a center, from which a fast fit gains little by sweeping
 
 
@@ -49,8 +50,9 @@ class Plan(NamedTuple):
 
 def search(rows: Rows, plan: Plan, limits: Limits) -> Run:
     """The best of `plan.restarts` searches, or the optimum itself for a single column in memory."""
-    if rows.d == 1 and rows.metric.name == "euclidean" and isinstance(rows.block, DenseBlock):
-        return lloyd(rows, rounded(rows, optimal_centers(rows.block, plan.k)), limits)
+    column = rows.block.on_host() if rows.block and rows.d == 1 and rows.metric.name == "euclidean" else None
+    if isinstance(column, DenseBlock):
+        return lloyd(rows, rounded(rows, optimal_centers(column, plan.k)), limits)
     runs = (_search_once(rows, plan, limits) for _ in range(plan.restarts))
     if plan.restarts == 1:
         return next(runs)
@@ -64,10 +66,11 @@ def _search_once(rows: Rows, plan: Plan, limits: Limits) -> Run:
     held = hold(rows, plan.k, size, plan.rng)
     block, sample = held.block, summarize(held, plan.k, size, plan.rng)
     centers = explore(sample, rows.n, plan, limits)
-    if block is not None and can_transfer(block) and rows.n < plan.k * (rows.d + 16):
+    is_thin = rows.n < plan.k * (rows.d + 16)
+    if block and is_thin and can_transfer(host := block.on_host(_HOST_WORK / plan.k)):
         if sample.rough_type is np.float64:
-            block.sharpen()
-        centers = _polish(block, centers, effort.polishes - (sample is block), limits)
+            host.sharpen()
+        centers = _polish(host, centers, effort.polishes - (sample is host), limits)
     centers = rounded(rows, rows.metric.center(centers, centers))
     if plan.effort == "fast" and limits.tol and sample is not block:
         if size >= _AMPLE * plan.k:

@@ -80,7 +80,7 @@ class Cells:
                 f"SELECT avg(({fits('x', 'point')} OR {fits('x', 'comma')})::INT) FROM (SELECT "
                 f"{tidied(cell)} AS x FROM cells WHERE lower({cell}) NOT IN {_MISSING} LIMIT 100000)"
             )
-            return bool(self.table.space.run(query).fetchone()[0] >= 0.5)
+            return bool(self.table.space.first(query)[0] >= 0.5)
         return 2 * numbers >= len(sample)
 
     def _expression(self, column: int) -> str:
@@ -167,9 +167,9 @@ class Cells:
             f"FROM cells WHERE {marked})"
         )
         return _Marks(
-            *self.table.space.run(
+            *self.table.space.first(
                 f"SELECT {', '.join(f'count(*) FILTER ({test})' for test in tests)} FROM ({cells})"
-            ).fetchone()
+            )
         )
 
     def _style(self, column: int) -> str:

@@ -33,7 +33,7 @@ def find_separator(space: Workspace, lines: list[str], given: str | None) -> str
         sample.write_text("\n".join(lines[start:]) + "\n", "utf-8")
         with contextlib.suppress(duckdb.Error):  # a cell with a line break may have been cut in two
             query = f"FROM sniff_csv({literal(sample)}, skip=0, all_varchar=true, comment='', quote='\"')"
-            separator, width = space.run(f"SELECT Delimiter, len(Columns) {query}").fetchone()
+            separator, width = space.first(f"SELECT Delimiter, len(Columns) {query}")
             if width > 1:
                 return _likeliest(lines, separator)
     return _likeliest(lines, _NO_SEPARATOR)
@@ -164,19 +164,17 @@ def _cut_table(
     while (
         len(names) > 1
         and not names[-1].strip()
-        and not space.run(
+        and not space.first(
             f"FROM raw WHERE rowid >= {start} AND ({filled(range(len(names) - 1, len(names)))}) LIMIT 1"
-        ).fetchone()
+        )
     ):
         names.pop()  # every row ends with a separator
     width = len(names)
-    last = space.run(
-        f"SELECT rowid FROM raw WHERE {filled(range(room))} ORDER BY rowid DESC LIMIT 1"
-    ).fetchone()[0]
+    last = space.first(f"SELECT rowid FROM raw WHERE {filled(range(room))} ORDER BY rowid DESC LIMIT 1")[0]
     kept = f"raw WHERE rowid BETWEEN {start} AND {last} AND (c1 IS NOT NULL OR trim(c0, ' \t') <> '')"
-    ragged = space.run(
+    ragged = space.first(
         f"SELECT rowid, * FROM {kept} AND (c{width - 1} IS NULL OR {filled(range(width, room))}) LIMIT 1"
-    ).fetchone()
+    )
     if ragged:
         cells = [cell for cell in ragged[1:] if cell is not None]
         raise ValueError(
@@ -186,7 +184,5 @@ def _cut_table(
         )
     table = stored_table(space, unique_names(names), [f"c{column}" for column in range(width)], kept)
     table.separator = separator
-    table.place = lambda row: line_of(
-        space.run(f"SELECT rowid FROM {kept} LIMIT 1 OFFSET {int(row)}").fetchone()[0]
-    )
+    table.place = lambda row: line_of(space.first(f"SELECT rowid FROM {kept} LIMIT 1 OFFSET {int(row)}")[0])
     return table

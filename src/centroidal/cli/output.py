@@ -82,10 +82,10 @@ def _is_formula(cell: str) -> str:
 def _guard(table: Table, cells: list[str], names: list[str]) -> int:
     """Put an apostrophe before formulas, in the expressions and the names. Return how many."""
     texts = {c: table.text(c) for c in range(len(table.names)) if not table.is_numeric(c)}
-    counts = table.space.run(
+    counts = table.space.first(
         f"SELECT 0, {', '.join(f'count(*) FILTER ({_is_formula(cell)})' for cell in texts.values()) or 0} "
         "FROM cells"
-    ).fetchone()[1:]
+    )[1:]
     for (column, cell), count in zip(texts.items(), counts, strict=False):
         if count:
             cells[column] = f"CASE WHEN {_is_formula(cell)} THEN '''' || {cell} ELSE {cells[column]} END"

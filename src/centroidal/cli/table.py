@@ -30,6 +30,10 @@ class Workspace:
     def run(self, query: str, *parameters: Any) -> Any:
         return self.db.execute(query, parameters)
 
+    def first(self, query: str) -> Any:
+        """The first row, or None. A result that is not read to its end would block the next query."""
+        return next(iter(self.run(query).fetchall()), None)
+
 
 @contextlib.contextmanager
 def workspace() -> Iterator[Workspace]:
@@ -99,7 +103,7 @@ class Table:
         cells = ", ".join(f"coalesce({self.text(column)}, '')" for column in range(len(self.names)))
         part = self._part_of(number)
         query = f"SELECT {cells} FROM {self.source(part)} LIMIT 1 OFFSET {int(number - part.start)}"
-        return list(self.space.run(query).fetchone())
+        return list(self.space.first(query))
 
 
 def stored_table(space: Workspace, names: list[str], columns: list[str], source: str) -> Table:

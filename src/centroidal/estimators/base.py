@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ..algorithms.finishing import Clustering
 from ..algorithms.lloyd import Run
 from ..algorithms.search import Plan
-from ..arrays import Array, is_sparse
+from ..arrays import Array, is_sparse, to_host
 from ..metrics.metric import Metric
 from ..metrics.table import restore_metric
 from ..rows import steps
@@ -20,8 +20,8 @@ from ..rows.opening import label_once, measure_once
 from ..rows.rows import Rows
 from .dataset import Dataset
 from .inputs import read_centers
-from .large import is_dask, read_dataset
 from .options import check_options, generator
+from .placement import is_dask, read_dataset
 from .saving import Saveable, is_table, require
 
 _SAVED = {
@@ -64,12 +64,12 @@ class BatchModel(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cl
     def predict(self, X: Any) -> Any:
         """The number of each row's nearest center, the lowest on a tie."""
         with self._read_new(X) as data:
-            return data.apply(label_once, self._aim(data), np.int32)
+            return data.give(data.apply(label_once, self._aim(data), np.int32))
 
     def transform(self, X: Any) -> Any:
         """The (rows, clusters) distances to the centers."""
         with self._read_new(X) as data:
-            return data.apply(measure_once, self._aim(data), data.dtype, self._n_features_out)
+            return data.give(data.apply(measure_once, self._aim(data), data.dtype, self._n_features_out))
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus what `inertia_` would be for these rows."""
@@ -81,7 +81,7 @@ class BatchModel(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cl
 
     def _aim(self, data: Dataset) -> tuple[Metric, Array]:
         """The metric for new rows, and the centers in its coordinates."""
-        centers = self.cluster_centers_
+        centers = to_host(self.cluster_centers_)
         if centers.shape[1:] != (data.d,) or not len(centers):  # the user may have replaced them
             raise ValueError(
                 f"cluster_centers_ has shape {centers.shape}, but the rows have {data.d} columns."
@@ -120,7 +120,7 @@ class BatchModel(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cl
                 'Sparse rows work with KMeans, and metric "euclidean" or "cosine". '
                 "Otherwise pass X.toarray()."
             )
-        return read_dataset(X, sample_weight, self.n_jobs)
+        return read_dataset(X, sample_weight, self.n_jobs, getattr(self, "device", "cpu"), self.metric)
 
     def _read_training(self, X: Any, sample_weight: Any) -> Dataset:
         check_options(vars(self))
@@ -177,15 +177,17 @@ class BatchModel(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cl
             message = f"There are only {occupied} distinct rows, fewer than n_clusters={self.n_clusters}."
             warnings.warn(f"{message} The other clusters are empty.", ConvergenceWarning, stacklevel=4)
 
-    def _commit(self, fitted: dict[str, Any]) -> Self:
+    def _commit(self, fitted: dict[str, Any], data: Dataset | None = None) -> Self:
         """Replace the whole result at once, after everything that could raise."""
         state = {name: value for name, value in vars(self).items() if not name.endswith("_")}
-        self.__dict__ = state | {name: value for name, value in fitted.items() if value is not None}
+        self.__dict__ = state | {
+            name: data.give(value) if data else value for name, value in fitted.items() if value is not None
+        }
         return self
 
     def _export(self) -> dict[str, Any]:
         check_is_fitted(self, "_metric")
-        fitted = {name: value for name, value in vars(self).items() if name in _SAVED}
+        fitted = {name: to_host(value) for name, value in vars(self).items() if name in _SAVED}
         return {
             "options": self.get_params(deep=False),
             "fitted": fitted,

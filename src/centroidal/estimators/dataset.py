@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..arrays import Array, float_type
+from ..arrays import Array, float_type, to_host
 from ..metrics.metric import Metric
 from ..metrics.table import learns_from_rows, make_metric
 from ..rows.block import UNWEIGHTED
@@ -21,6 +21,7 @@ class Dataset:
     """Used as a context, it words an error about a value in the user's rows and columns."""
 
     weights, weight_unit, is_weighted = UNWEIGHTED, 1.0, False
+    home: Any = None  # the device of a tensor, where its results go
     _blank_weight = 0.0
 
     def __init__(self, X: Any, sample_weight: Any, n_jobs: int | None) -> None:
@@ -41,6 +42,14 @@ class Dataset:
     def __exit__(self, kind: type | None, error: BaseException | None, _: TracebackType | None) -> None:
         if isinstance(error, BadValueError):
             check_values(self.X, 0, self.names)
+
+    def give(self, result: Any) -> Any:
+        """A tensor in gives tensors out."""
+        if self.home is None or not isinstance(result, np.ndarray) or result.dtype == object:
+            return result
+        import torch
+
+        return torch.as_tensor(result, device=self.home)
 
     def rough_count(self) -> float:
         """The rows that one process works on, without computing anything."""
@@ -70,7 +79,7 @@ class Dataset:
 
     def fetch(self, numbers: Array) -> Array:
         """Some rows, as the user gets centers."""
-        return np.asarray(self.X[numbers], self.dtype)
+        return np.asarray(to_host(self.X[numbers]), self.dtype)
 
     def apply(self, function: Callable[..., Array], args: tuple[Any, ...], dtype: type, *shape: int) -> Any:
         """`function(X, n_jobs, *args)`, which gives each row a value of that type and shape."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..arrays import Array, is_sparse
+from ..arrays import Array, is_sparse, to_host
 from ..kernels.exact import LIMIT
 from .inputs import frame_values, read_weights
 
@@ -106,7 +106,7 @@ def read_batch(X: Any, known: Features) -> tuple[list[Hashable], Array]:
     if is_sparse(X):
         raise ValueError("The online classes take sparse rows as dicts, one at a time, or as X.toarray().")
     names = list(X.columns) if hasattr(X, "columns") else None
-    values = np.asarray(X if names is None else frame_values(X))
+    values = np.asarray(to_host(X) if names is None else frame_values(X))
     if values.ndim != 2:
         if values.size:
             raise ValueError(f"A batch must have 2 dimensions, rows and features, not shape {values.shape}.")

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, is_sparse
+from ..arrays import Array, is_sparse, to_host
 from ..metrics.pairwise import Precomputed
 from .inputs import read_rows
-from .large import is_dask
+from .placement import is_dask
 from .stores import is_store
 
 
@@ -24,7 +24,7 @@ def are_objects(X: Any) -> bool:
     if is_sparse(X) or hasattr(X, "columns") or is_dask(X) or is_store(X):
         return False
     try:
-        array = np.asarray(X)
+        array = np.asarray(to_host(X))
     except ValueError:  # ragged
         return True
     return array.ndim != 2 or array.dtype.kind not in "biuf"

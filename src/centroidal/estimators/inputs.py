@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, float_type, is_sparse
+from ..arrays import Array, float_type, is_sparse, to_host
 
 _NATIVE = {np.dtype(kind) for kind in (np.float64, np.float32, np.float16, np.uint8, np.int8)}
 
@@ -45,6 +45,7 @@ def read_rows(X: Any) -> Any:
     """A C-ordered 2-D array of a type that the kernels read, copied only if it must be."""
     if is_sparse(X):
         return _read_sparse(X)
+    X = to_host(X)
     if not (type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf"):
         from sklearn.utils import check_array
 
@@ -88,7 +89,7 @@ def _copy_rows(X: Array, dtype: np.dtype) -> Array:
 
 def read_weights(weights: Any, n: int, name: str = "sample_weight") -> Array:
     """One finite weight for each row, none negative."""
-    weights = np.array(weights, dtype=np.float64)
+    weights = np.array(to_host(weights), dtype=np.float64)
     if weights.ndim == 0:
         weights = np.full(n, weights)
     if weights.shape != (n,):

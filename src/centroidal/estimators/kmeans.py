@@ -41,8 +41,8 @@ class KMeans(BatchModel):
         One seed gives the same bits on one machine, with any number of threads.
     n_jobs : None or int
         Threads. None uses the cores that the process may use; -1 is all of them.
-    device : None or "cpu"
-        Where the fit runs.
+    device : None, "cpu", "cuda" or "cuda:N"
+        Where the work runs. None is the CPU, or the device of a CUDA tensor.
     verbose : int
         If positive, show a progress bar on standard error.
     copy_x, algorithm
@@ -120,7 +120,7 @@ class KMeans(BatchModel):
             )
             result = finish_centers(rows, run.centers, data.dtype, by_size=start is None)
             fitted = self._describe(data, rows, run, result)
-        return self._commit(fitted)
+        return self._commit(fitted, data)
 
     @classmethod
     def from_centers(cls, centers: Any, **options: Any) -> Self:

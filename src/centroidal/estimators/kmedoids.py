@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..algorithms.finishing import finish_medoids
 from ..algorithms.medoids import find_medoids
 from ..algorithms.stopping import Limits
-from ..arrays import Array
+from ..arrays import Array, to_host
 from ..metrics.function import ObjectFunction
 from ..metrics.metric import EUCLIDEAN, Metric
 from ..metrics.pairwise import Precomputed
@@ -113,7 +113,7 @@ class KMedoids(BatchModel):
         elif isinstance(metric, ObjectFunction):
             medoids = [metric.objects[i] for i in result.published]
             fitted |= {"cluster_centers_": medoids, "n_features_in_": None, "_metric": EUCLIDEAN}
-        return self._commit(fitted)
+        return self._commit(fitted, data)
 
     def _read_training(self, X: Any, sample_weight: Any) -> Dataset:
         check_options(vars(self))
@@ -170,7 +170,7 @@ class KMedoids(BatchModel):
         if not isinstance(data, _Items):
             return super()._aim(data)
         if isinstance(data.metric, Precomputed):
-            return data.metric, self.medoid_indices_[:, None].astype(np.float64)
+            return data.metric, to_host(self.medoid_indices_)[:, None].astype(np.float64)
         return data.metric, numbered(data.n + len(self.medoid_indices_), data.n)
 
     def _inertia(self, data: Dataset, rows: Rows, centers: Array, tally: steps.Tally) -> float:

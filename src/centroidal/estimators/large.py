@@ -1,4 +1,4 @@
-"""Datasets that are worked on in chunks, and the choice of a dataset for what the user passed."""
+"""Datasets that are worked on in chunks."""
 
 import functools
 from collections.abc import Callable
@@ -7,36 +7,17 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array, float_type, is_sparse
-from ..metrics.metric import Metric
+from ..metrics.metric import EUCLIDEAN, Metric
 from ..rows.chunked import Chunk, ChunkedRows, Chunks, Opener
 from ..rows.frame import check_values
 from ..rows.local import LocalChunks, Source
 from ..rows.rows import Rows
 from ..rows.steps import Each
-from . import stores
 from .dataset import Dataset
+from .gpu import Gpu
 from .inputs import check_weights, column_names, frame_values, native_type, read_rows, weight_unit
 
 _GLIMPSE = 2**23  # values that a covariance is learned from, or that an `init` function is shown
-
-
-def is_dask(X: Any) -> bool:
-    return hasattr(X, "to_delayed")
-
-
-def read_dataset(X: Any, sample_weight: Any, n_jobs: int | None) -> Dataset:
-    if type(X) is np.ndarray:
-        return Dataset(X, sample_weight, n_jobs)
-    if is_dask(X):
-        return _DaskDataset(X, sample_weight, n_jobs)
-    if not stores.is_store(X):
-        return Dataset(X, sample_weight, n_jobs)
-    source = stores.open_store(X)
-    if source.cuts[-1] * source.d * source.dtype.itemsize > stores.HELD_BYTES:
-        return LocalDataset(source, sample_weight, n_jobs)
-    data = Dataset(stores.read_whole(source), sample_weight, n_jobs)
-    data.names = source.names
-    return data
 
 
 def _thin(step: int, names: Array | None, chunk: Chunk) -> Each:
@@ -51,15 +32,16 @@ def _pick(numbers: Array, chunk: Chunk) -> Each:
     return Each([chunk.X[rows[(rows >= 0) & (rows < len(chunk.X))]]])
 
 
-def _run(function: Callable[..., Array], args: tuple[Any, ...], names: Array | None, chunk: Chunk) -> Array:
-    with chunk.locating(names):
-        return function(chunk.X, *args)
+def _run(function: Callable[..., Array], args: tuple[Any, ...], opener: Opener, chunk: Chunk) -> Array:
+    with chunk.locating(opener.names):
+        return function(opener.send(chunk.X), opener.n_jobs, *args)
 
 
 class _ChunkedDataset(Dataset):
     """`X` only shows the rows' width and type."""
 
     chunks: Chunks
+    _send: Callable[[Array], Any] = staticmethod(np.asarray)
 
     def _describe(self, d: int, dtype: np.dtype, names: Array | None, n_jobs: int | None) -> None:
         self.X, self.d, self.names, self.n_jobs = np.zeros((1, d), dtype), d, names, n_jobs
@@ -71,11 +53,12 @@ class _ChunkedDataset(Dataset):
         X, weights = map(np.concatenate, zip(*parts, strict=True))
         return Dataset(X, weights * self.weight_unit, self.n_jobs)
 
+    def _opener(self, metric: Metric) -> Opener:
+        return Opener(metric, self.chunks.n_jobs, self.names, self._send)
+
     def _open(self, metric: Metric) -> Rows | None:
         center_type = float_type(metric.embed(self.X))
-        rows = ChunkedRows(
-            self.chunks, Opener(metric, self.chunks.n_jobs, self.names), self.n_jobs, center_type
-        )
+        rows = ChunkedRows(self.chunks, self._opener(metric), self.n_jobs, center_type)
         self._blank_weight = rows.blank_weight
         return rows if rows.n else None
 
@@ -86,16 +69,20 @@ class _ChunkedDataset(Dataset):
         ]
 
     def apply(self, function: Callable[..., Array], args: tuple[Any, ...], dtype: type, *shape: int) -> Any:
-        run = functools.partial(_run, function, (self.chunks.n_jobs, *args), self.names)
+        run = functools.partial(_run, function, args, self._opener(EUCLIDEAN))
         return self.chunks.map(run, dtype, shape)
 
 
 class LocalDataset(_ChunkedDataset):
-    def __init__(self, source: Source, sample_weight: Any, n_jobs: int | None) -> None:
+    def __init__(
+        self, source: Source, sample_weight: Any, n_jobs: int | None, gpu: Gpu | None = None
+    ) -> None:
         self._describe(source.d, source.dtype, source.names, n_jobs)
         self.n = source.cuts[-1]
         self._weigh(sample_weight)
-        self.chunks = LocalChunks(source, self.weights, n_jobs)
+        self.chunks = LocalChunks(source, self.weights, n_jobs, gpu.room() if gpu else 0)
+        if gpu:
+            self._send = gpu.send
 
 
 def _clean(dtype: np.dtype, part: Any) -> Array:
@@ -104,7 +91,7 @@ def _clean(dtype: np.dtype, part: Any) -> Array:
     return read_rows(part).astype(dtype, copy=False) if len(part) else np.empty(part.shape, dtype)
 
 
-class _DaskDataset(_ChunkedDataset):
+class DaskDataset(_ChunkedDataset):
     """Nothing is computed until a fit or a score needs it."""
 
     def __init__(self, X: Any, sample_weight: Any, n_jobs: int | None) -> None:

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..algorithms.sequential import Sequential
-from ..arrays import Array
+from ..arrays import Array, to_host
 from ..kernels.online import step_packed
 from .features import Clusterer, Features, Row, batch_weights, like_batch, read_batch, read_row, read_weight
 from .options import check_options
@@ -120,13 +120,10 @@ class OnlineKMeans(Saveable, Clusterer):
         (0, {0: {0: 2.0}, 1: {0: 9.0}})
         """
         metric = getattr(getattr(fitted, "_metric", None), "name", "euclidean")
-        if not isinstance(getattr(fitted, "cluster_centers_", None), np.ndarray) or metric not in (
-            "euclidean",
-            "manhattan",
-        ):
+        centers = to_host(getattr(fitted, "cluster_centers_", None))
+        if not isinstance(centers, np.ndarray) or metric not in ("euclidean", "manhattan"):
             raise ValueError('from_model takes a fitted model whose metric is "euclidean" or "manhattan".')
-        centers = fitted.cluster_centers_
-        (k, d), sizes = centers.shape, getattr(fitted, "cluster_sizes_", None)
+        (k, d), sizes = centers.shape, to_host(getattr(fitted, "cluster_sizes_", None))
         if sizes is None:
             sizes = np.bincount(fitted.labels_, minlength=k) if hasattr(fitted, "labels_") else np.ones(k)
         model = cls(k, **{"halflife": None, "p": 1 if metric == "manhattan" else 2, **options})

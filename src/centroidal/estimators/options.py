@@ -1,6 +1,7 @@
 """Checks on the options of the public classes. Each error names the option and what it takes."""
 
 import math
+import re
 from collections.abc import Callable, Mapping
 from numbers import Integral, Real
 from typing import Any
@@ -48,7 +49,10 @@ _RULES: dict[str, tuple[Callable[[Any], object], str]] = {
     "metric_params": (lambda v: v is None or isinstance(v, dict), "None or a dict"),
     "random_state": (_is_seed, "None, an integer that is not negative, or a NumPy generator"),
     "n_jobs": (lambda v: v is None or (is_whole(v) and v != 0), "None or an integer other than 0"),
-    "device": (lambda v: v is None or v == "cpu", 'None or "cpu"'),
+    "device": (
+        lambda v: v is None or re.fullmatch(r"cpu|cuda(:\d+)?", str(v)),
+        'None, "cpu", "cuda" or "cuda:N"',
+    ),
     "verbose": (lambda v: isinstance(v, int | np.integer | np.bool_) and v >= 0, "a flag or a count"),
     "copy_x": _FLAG,
     "medoids": _FLAG,

@@ -9,6 +9,7 @@ import numpy as np
 import centroidal
 
 from .. import archive
+from ..arrays import to_host
 
 CLASSES = "KMeans", "SoftKMeans", "KMedoids", "OnlineKMeans", "StreamKMeans"
 PathLike = str | os.PathLike[str]
@@ -30,7 +31,11 @@ def save(model: Any, path: PathLike, extras: dict[str, Any] | None = None) -> No
     functions = [name for name, value in state["options"].items() if callable(value)]
     generators = np.random.RandomState | np.random.Generator
     options = {
-        name: None if isinstance(value, generators) else value
+        name: None
+        if isinstance(value, generators)
+        else str(value)
+        if name == "device" and value
+        else to_host(value)
         for name, value in state["options"].items()
         if name not in functions
     }

@@ -116,7 +116,7 @@ class SoftKMeans(BatchModel):
         with np.errstate(all="ignore"):
             beta = np.float64(rule.width) ** -rule.power if self.beta == "auto" else self.beta
         return self._commit(
-            fitted | {"_width": rule.width, "beta_": None if rule.kind == "fuzzy" else float(beta)}
+            fitted | {"_width": rule.width, "beta_": None if rule.kind == "fuzzy" else float(beta)}, data
         )
 
     def _choose_rule(self, rows: Rows, start: Array, hard: Limits | None) -> Rule:
@@ -134,7 +134,9 @@ class SoftKMeans(BatchModel):
         """The (rows, clusters) memberships. Each row sums to 1."""
         with self._read_new(X) as data:
             rule = Rule(self.responsibility, self._width, float(self.m))
-            return data.apply(soft.share_once, (*self._aim(data), rule), np.float64, self._n_features_out)
+            return data.give(
+                data.apply(soft.share_once, (*self._aim(data), rule), np.float64, self._n_features_out)
+            )
 
     def _check_restored(self) -> None:
         super()._check_restored()

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, float_type, is_sparse, plain
+from ..arrays import Array, float_type, is_sparse, is_tensor, plain, to_host
 from ..kernels.directions import normalize_rows
 from ..threads import spread
 from .metric import Metric
@@ -31,6 +31,10 @@ class Cosine(_Spherical):
     name = "cosine"
 
     def embed(self, X: Any, n_jobs: int | None = 1) -> Any:
+        if is_tensor(X):
+            from ..kernels.gpu.calls import normalize
+
+            return normalize(X)
         values = X.data if is_sparse(X) else X
         starts = X.indptr.astype(np.intp) if is_sparse(X) else np.array([X.shape[1]])
         out, flat = np.empty(values.shape, float_type(X)), plain(values).reshape(-1)
@@ -42,6 +46,8 @@ class Cosine(_Spherical):
     def blank_rows(self, X: Any) -> Array | None:
         if is_sparse(X):
             blank = np.diff(X.indptr) == 0
+        elif is_tensor(X):
+            blank = to_host(X.any(dim=1) == 0)
         else:
             blank = X[:, 0] == 0
             blank[blank] = np.einsum("ij,ij->i", X, X)[blank] == 0 if blank.any() else False

@@ -152,6 +152,10 @@ class Block(ABC):
         """Points as a block of the same metric and frame."""
         return type(self)(points, UNWEIGHTED, self.metric, self.n_jobs, self.frame)
 
+    def on_host(self, most_values: float = np.inf) -> "Block":
+        """These rows in the host's memory, if they are there already or are not too many to copy."""
+        return self
+
     def sharpen(self) -> bool:
         """Make rough costs more precise. Say whether that was possible."""
         return False

@@ -54,15 +54,15 @@ class Opener:
     metric: Metric
     n_jobs: int | None
     names: Array | None
+    send: Callable[[Array], Any]  # to the device, if there is one
     frame: Frame | None = None  # until it is known, each block measures its own
 
     def __call__(self, chunk: Chunk) -> Opened:
         if not len(chunk.X):
             return Opened(None, 0.0)
         with chunk.locating(self.names):
-            return Opened(
-                *open_counted(chunk.X, chunk.weights, self.metric, self.n_jobs, self.frame, chunk.offset)
-            )
+            X = self.send(chunk.X)
+            return Opened(*open_counted(X, chunk.weights, self.metric, self.n_jobs, self.frame, chunk.offset))
 
 
 @dataclass

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, is_sparse, plain
+from ..arrays import Array, is_sparse, plain, to_host
 from ..kernels.cpu import ROWS, SPAN
 from ..kernels.exact import LIMIT, find_reach
 from ..kernels.layout import Tile
@@ -41,7 +41,7 @@ def check_values(X: Any, offset: int = 0, names: Array | None = None) -> None:
         return
     step = max(1, 2**20 // X.shape[1])
     for start in range(0, len(X), step):
-        bad = ~(np.abs(X[start : start + step], dtype=np.float64) <= LIMIT)
+        bad = ~(np.abs(to_host(X[start : start + step]), dtype=np.float64) <= LIMIT)
         if bad.any():
             row, column = np.argwhere(bad)[0].tolist()
             name = column if names is None else names[column]

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, is_tensor
 from .chunked import Chunk, Chunks, Opened, Opener, Runner, merge_all
 
 CACHE_BYTES = 400e6  # for blocks and their scratch, from one pass to the next
@@ -59,7 +59,7 @@ def _footprint(thing: Any, seen: set[int]) -> int:
     if id(thing) in seen:
         return 0
     seen.add(id(thing))
-    if hasattr(thing, "nbytes"):
+    if isinstance(thing, np.ndarray) or is_tensor(thing):
         return int(thing.nbytes)
     is_ours = type(thing).__module__.startswith(__package__)
     parts = thing if isinstance(thing, tuple) else vars(thing).values() if is_ours else ()

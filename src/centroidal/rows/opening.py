@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, float_type, is_sparse
+from ..arrays import Array, float_type, is_sparse, is_tensor
 from ..metrics.metric import Metric
 from ..metrics.pairwise import Pairwise
 from .block import UNWEIGHTED, Block
@@ -62,4 +62,8 @@ def label_once(X: Any, n_jobs: int | None, metric: Metric, centers: Array) -> Ar
 
 
 def _kind(X: Any, metric: Metric) -> type[Block]:
+    if is_tensor(X):
+        from .device import DeviceBlock
+
+        return DeviceBlock
     return PairwiseBlock if isinstance(metric, Pairwise) else SparseBlock if is_sparse(X) else DenseBlock

@@ -1,0 +1,68 @@
+"""`centroidal stream`, as a process at the end of a pipe."""
+
+import json
+import subprocess
+import sys
+import time
+
+import pytest
+from samples import blobs
+from sklearn.metrics import adjusted_rand_score as ari
+
+from centroidal.estimators.saving import load_with_extras
+
+X, TRUTH = blobs(3000, 2, 3, 40)
+LINES = [f"{a * 1000:.2f},{b:.3f}\n" for a, b in X]
+
+
+def start(*options):
+    command = [sys.executable, "-m", "centroidal", "stream", *map(str, options)]
+    return subprocess.Popen(command, text=True, bufsize=1, stdin=-1, stdout=-1, stderr=-1)
+
+
+def stream(text, *options):
+    with start(*options) as process:
+        out, err = process.communicate(text, 200)
+    assert process.returncode == 0, err
+    return out.split("\n")[:-1], err
+
+
+def test_a_bad_line_is_reported_and_passed_over():
+    lines = ["x,y\n", *LINES[:1500], "1,oops\n", "1,2,3\n", *LINES[1500:]]
+    labels, err = stream("".join(lines), "-k", 3)
+    assert labels[1500:1502] == ["", ""]
+    assert ari(TRUTH, labels[:1500] + labels[1502:]) == 1
+    assert "line 1502: 'oops'" in err
+    assert "line 1503: it has 3 cells" in err
+
+
+def test_json_lines_with_a_halflife():
+    text = "".join(json.dumps({"id": i, "name": "a", "x": a, "y": b}) + "\n" for i, (a, b) in enumerate(X))
+    labels, err = stream(text, "-k", 3, "--halflife", 0.05)
+    assert "Used: x, y." in err
+    assert ari(TRUTH, labels) > 0.99
+
+
+@pytest.mark.parametrize("options", [(), ("--halflife", 0.1)])
+def test_it_answers_at_once_and_resumes_after_a_kill(options, tmp_path):
+    path = tmp_path / "model"
+    with start("-k", 3, "--no-scale", "--model", path, *options) as process:
+        first = []
+        for line in ["x,y\n" + LINES[0], *LINES[1:1024]]:
+            process.stdin.write(line)
+            first.append(process.stdout.readline().strip())
+        deadline = time.monotonic() + 60
+        while not path.exists() or load_with_extras(path, {})[1]["rows"] < 1024:
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
+        process.kill()
+    rest, err = stream("".join(LINES[1024:]), "--model", path)
+    assert "Resumed after 1,024 rows" in err
+    assert first + rest == stream("x,y\n" + "".join(LINES), "-k", 3, "--no-scale", *options)[0]
+
+
+def test_a_batch_model_is_not_overwritten(cli, tmp_path):
+    (tmp_path / "in.csv").write_text("".join(LINES))
+    cli("fit", "in.csv", "-k", 3, "--model", "m")
+    cli("stream", "--model", "m", fails="cannot be resumed")
+    cli("stream", fails="Give -k")
