@@ -36,6 +36,13 @@ def test_a_bad_line_is_reported_and_passed_over():
     assert "line 1503: it has 3 cells" in err
 
 
+def test_titles_and_decimal_commas_change_nothing():
+    marks = str.maketrans(",.", ".,")
+    lines = [f"{int(a * 99):,};{b:.3f}\n".translate(marks) for a, b in X]
+    plain = "".join(f"{int(a * 99)},{b:.3f}\n" for a, b in X)
+    assert stream("Readings, 2026\n\nx;y\n" + "".join(lines), "-k", 5)[0] == stream(plain, "-k", 5)[0]
+
+
 def test_json_lines_with_a_halflife():
     text = "".join(json.dumps({"id": i, "name": "a", "x": a, "y": b}) + "\n" for i, (a, b) in enumerate(X))
     labels, err = stream(text, "-k", 3, "--halflife", 0.05)

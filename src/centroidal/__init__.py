@@ -5,12 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .estimators.choice import choose_k
-    from .estimators.kmeans import KMeans
-    from .estimators.kmedoids import KMedoids
     from .estimators.online import OnlineKMeans
     from .estimators.recipe import k_means
     from .estimators.saving import load
-    from .estimators.soft import SoftKMeans
+    from .estimators.scikit import KMeans, KMedoids, SoftKMeans
     from .estimators.stream import StreamKMeans
 
 __version__ = "0.1.0"
@@ -18,9 +16,9 @@ __all__ = ["KMeans", "KMedoids", "OnlineKMeans", "SoftKMeans", "StreamKMeans", "
 
 # Names load on first use: scikit-learn and Numba take a second to import.
 _HOMES = {
-    "KMeans": "estimators.kmeans",
-    "SoftKMeans": "estimators.soft",
-    "KMedoids": "estimators.kmedoids",
+    "KMeans": "estimators.scikit",
+    "SoftKMeans": "estimators.scikit",
+    "KMedoids": "estimators.scikit",
     "k_means": "estimators.recipe",
     "OnlineKMeans": "estimators.online",
     "StreamKMeans": "estimators.stream",

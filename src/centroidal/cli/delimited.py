@@ -16,7 +16,7 @@ from .table import Table, Workspace, stored_table
 from .terminal import counted
 
 _HEAD = 80  # lines that the layout is read from
-_MOST_TITLES = 25
+MOST_TITLES = 25
 _NO_SEPARATOR = "\x1f"
 
 
@@ -28,7 +28,7 @@ def find_separator(space: Workspace, lines: list[str], given: str | None) -> str
         return given
     lines, sample = [line for line in lines if line.strip()], space.folder / "sample.csv"
     for start in range(
-        min(_MOST_TITLES, max(1, len(lines) - 1)) if re.search("[,;\t|]", "".join(lines)) else 0
+        min(MOST_TITLES, max(1, len(lines) - 1)) if re.search("[,;\t|]", "".join(lines)) else 0
     ):
         sample.write_text("\n".join(lines[start:]) + "\n", "utf-8")
         with contextlib.suppress(duckdb.Error):  # a cell with a line break may have been cut in two
@@ -90,7 +90,7 @@ def _find_header(rows: list[list[str]], wanted: bool | None) -> tuple[int, bool]
         ),
         None,
     )
-    above = [number for number in filled[:_MOST_TITLES] if data is None or number < data]
+    above = [number for number in filled[:MOST_TITLES] if data is None or number < data]
     if width == 1 and data is not None:  # a title is as full as the name
         above = above[-1:]
     if wanted is False or not above:

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-import centroidal
-
 from ..arrays import Array
+from ..estimators.choice import choose_with
 from ..estimators.saving import save
 from ..metrics.table import METRICS
 from .columns import learn_features
 from .matrix import Matrix
+from .models import METHODS
 from .options import FitOptions, ReadOptions, WriteOptions
 from .output import Labeled, check_targets, write_rows
 from .preparation import describe
@@ -26,7 +26,6 @@ from .summary import show, summarize
 from .table import Table, workspace
 from .terminal import counted, tell
 
-_CLASSES = {"hard": "KMeans", "soft": "SoftKMeans", "medoids": "KMedoids"}
 _LONG = 2e6  # cells, from which work takes long enough to show progress
 
 
@@ -45,6 +44,7 @@ def _fit(X: Any, matrix: Matrix, options: FitOptions) -> tuple[Any, Any]:
             f"too few {f'for {k} clusters' if k else 'to choose k'}. Give a lower -k."
         )
     shared: dict[str, Any] = {
+        "metric": options.metric,
         "effort": options.effort,
         "random_state": options.seed,
         "verbose": sys.stderr.isatty() and X.size * (1 if k else 20) > _LONG,
@@ -52,7 +52,7 @@ def _fit(X: Any, matrix: Matrix, options: FitOptions) -> tuple[Any, Any]:
     if k is None:
         if options.metric not in METRICS:
             raise ValueError(f"k is chosen only for the metrics {', '.join(METRICS)}. Give -k.")
-        choice = centroidal.choose_k(X, sample_weight=matrix.weights, metric=options.metric, **shared)
+        choice = choose_with(METHODS["hard"], X, None, matrix.weights, shared)
         k, tried = choice.best_k, choice.scores["k"]
         matrix.notes += [
             f"Chose k={k}, which has the best silhouette "
@@ -61,7 +61,7 @@ def _fit(X: Any, matrix: Matrix, options: FitOptions) -> tuple[Any, Any]:
         ]
         if options.method == "hard":
             return choice.model, choice
-    model = getattr(centroidal, _CLASSES[options.method])(k, metric=options.metric, **shared)
+    model = METHODS[options.method](k, **shared)
     return model.fit(X, sample_weight=matrix.weights), choice
 
 

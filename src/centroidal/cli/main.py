@@ -1,5 +1,7 @@
 """The commands and their options. Heavy imports wait until one runs, so that --help is quick."""
 
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -182,6 +184,9 @@ def stream(
 def main() -> None:
     for output in sys.stdout, sys.stderr:
         output.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # Imports make many lasting objects. Collecting among them, now or at exit, takes half a second.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
     try:
         sys.exit(app(prog_name="centroidal", standalone_mode=False))

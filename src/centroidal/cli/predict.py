@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..estimators.saving import load_with_extras
+from . import models
 from .cells import Cells
 from .matrix import Preparer
 from .options import ReadOptions, WriteOptions
@@ -35,7 +36,7 @@ def _plain_features(model: Any, table: Table) -> list[Feature]:
 
 def run(path: Path, source: ReadOptions, targets: WriteOptions) -> None:
     check_targets([source.file, path], targets)
-    model, extras = load_with_extras(path, {})
+    model, extras = load_with_extras(path, {}, models)
     metric = getattr(model, "metric", None)
     if metric == "precomputed":
         raise ValueError("A model of precomputed distances can only predict from Python.")

@@ -49,22 +49,56 @@ def arriving_lines(encoding: str | None, patience: float) -> Iterator[list[str]]
 
 
 class Records:
-    """Splits lines into cells. The first line says whether they are JSON, and names the columns."""
+    """Splits lines into cells."""
 
-    def __init__(self, first: str, options: ReadOptions, known: list[str] | None) -> None:
-        """`known` is the header of the input that a resumed model last read."""
-        self.is_json, self.has_header, self._decimal = first.lstrip().startswith("{"), False, options.decimal
+    is_json = False
+
+    def __init__(self, options: ReadOptions) -> None:
+        self._options, self.decimal = options, options.decimal
         self.names: list[str] = []
-        if not self.is_json:
-            from .delimited import find_separator
-            from .table import workspace
 
-            with workspace() as space:
-                self._separator = find_separator(space, [first], options.separator)
-            cells = self._split(first)
-            self.has_header = not any(map(is_number, cells)) if options.header is None else options.header
-            unnamed = known if known and len(known) == len(cells) else [""] * len(cells)
-            self.names = unique_names(cells if self.has_header else unnamed)
+    def begin(self, lines: list[str], known: list[str] | None, last: bool) -> int | None:
+        """Read the layout from the first lines. Say which is the first of data, once that is clear.
+
+        `known` is the header of the input that a resumed model last read.
+        """
+        if lines[-1].lstrip().startswith("{"):
+            self.is_json = True
+            return len(lines) - 1
+        from .delimited import MOST_TITLES, find_separator
+        from .table import workspace
+
+        with workspace() as space:
+            self._separator = find_separator(space, lines[-2:], self._options.separator)
+        rows = [next(csv.reader([line], delimiter=self._separator, skipinitialspace=True)) for line in lines]
+        numbers, wanted = [sum(map(is_number, row)) for row in rows], self._options.header
+        alike = [
+            i for i, row in enumerate(rows) if len(row) == len(rows[-1]) and not lines[i].startswith("sep=")
+        ]
+        is_data = numbers[-1] and (len(alike) > 1 or (not wanted and 2 * numbers[-1] > len(rows[-1])))
+        if not (is_data or wanted is False or last or len(lines) > MOST_TITLES):
+            return None
+        above = [] if wanted is False else [i for i in alike[:-1] if wanted or not numbers[i]]
+        if not above:
+            self.names = unique_names(
+                known if known and len(known) == len(rows[-1]) else [""] * len(rows[-1])
+            )
+            return next((i for i in alike if numbers[i] or wanted is False), len(lines))
+        header = max(reversed(above), key=lambda i: len({cell.strip() for cell in rows[i]} - {""}))
+        self.names = unique_names(rows[header])
+        return header + 1
+
+    def settle_decimal(self, parsed: list[Any]) -> None:
+        """Take the decimal mark that the first rows prove, if they prove just one."""
+        cells = {
+            cell
+            for record in parsed
+            for cell in (record.values() if self.is_json else record)
+            if isinstance(cell, str)
+        }
+        proven = {next(iter(found)) for found in map(readings, cells) if len(found) == 1}
+        if not self.decimal and len(proven) == 1:
+            self.decimal = proven.pop()
 
     def _split(self, line: str) -> list[str]:
         if '"' not in line:
@@ -99,7 +133,7 @@ class Records:
         cells = self.cells(record, keys)
         try:
             values = list(map(float, cells))
-            if math.hypot(*values) < LIMIT and self._decimal != "comma":
+            if math.hypot(*values) < LIMIT and self.decimal != "comma":
                 return values
         except (ValueError, TypeError, OverflowError):
             pass
@@ -108,7 +142,7 @@ class Records:
     def number(self, cell: Any, key: Any) -> float:
         """NaN for a missing value."""
         found = readings("" if cell is None else str(cell))
-        style = self._decimal if isinstance(cell, str) else "point"
+        style = self.decimal if isinstance(cell, str) else "point"
         if not style and "," in str(cell) and len(set(found.values())) > 1:
             problem = "is ambiguous without --decimal"
         elif not abs(value := found.get(style or next(iter(found), ""), math.inf)) > LIMIT:

@@ -61,7 +61,10 @@ def _read_text(space: Workspace, options: ReadOptions) -> Table:
         encoding = transcode(file, options.encoding, path)
     with path.open(encoding="utf-8") as text:
         opening = re.match(r'\s*(\[\s*)?\{\s*["}]', text.read(2**16))
-    table = _read_json(space, path, bool(opening[1])) if opening else read_delimited(space, path, options)
+    if opening or re.search(r"(?i)\.(jsonl?|ndjson)(\.gz)?$", options.file):
+        table = _read_json(space, path, bool(opening and opening[1]))
+    else:
+        table = read_delimited(space, path, options)
     if not options.encoding and not encoding.startswith("utf"):
         table.notes.append(f"Read the text as {encoding}. If it looks wrong, pass --encoding.")
     return table

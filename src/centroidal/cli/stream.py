@@ -60,7 +60,7 @@ class _Learner:
         return labels
 
 
-def _resume(options: StreamOptions) -> tuple[_Learner, list[str]]:
+def _resume(options: StreamOptions) -> tuple[_Learner, dict[str, Any]]:
     model, extras = load_with_extras(str(options.model), {})
     if not hasattr(model, "learn_one") or not isinstance(extras, dict) or type(extras.get("rows")) is not int:
         raise ValueError(
@@ -76,7 +76,7 @@ def _resume(options: StreamOptions) -> tuple[_Learner, list[str]]:
             raise ValueError(f"{options.model} was started without --halflife. Remove it to start over.")
         model.halflife = options.halflife
     tell(f"Resumed after {counted(extras['rows'], 'row')}, with the columns and scales learned then.")
-    return _Learner(model, saved_features(extras), extras["rows"]), list(extras.get("header", []))
+    return _Learner(model, saved_features(extras), extras["rows"]), extras
 
 
 def _learn_features(records: Records, parsed: list[Any], options: StreamOptions) -> list[Feature]:
@@ -113,11 +113,12 @@ def _learn_features(records: Records, parsed: list[Any], options: StreamOptions)
 class _Session:
     def __init__(self, source: ReadOptions, options: StreamOptions) -> None:
         self.source, self.options, self.line = source, options, 0
-        self.learner: _Learner | None
-        self.header: list[str] | None
-        self.learner, self.header = (
-            _resume(options) if options.model and options.model.exists() else (None, None)
-        )
+        self.learner: _Learner | None = None
+        extras: dict[str, Any] = {}
+        if options.model and options.model.exists():
+            self.learner, extras = _resume(options)
+        self.header, self.decimal = list(map(str, extras.get("header", []))), extras.get("decimal")
+        self.opening: list[tuple[int, str]] = []  # numbered lines, until the layout is clear
         if self.learner is None and options.k is None:
             raise ValueError("Give -k, or a --model to resume.")
         self.records: Records | None = None
@@ -125,21 +126,31 @@ class _Session:
         self.saved = self.learner.rows if self.learner else 0
 
     def take(self, lines: list[str], last: bool = False) -> None:
-        for line in lines:
-            self.line += 1
-            if not line.strip():
-                continue
-            if self.records is None:
-                self.records = Records(line, self.source, self.header)
-                if self.records.has_header:
-                    continue
+        numbered = [(number, line) for number, line in enumerate(lines, self.line + 1) if line.strip()]
+        self.line += len(lines)
+        numbered = numbered if self.records else self._begin(numbered, last)
+        for number, line in numbered:
+            assert self.records is not None
             try:
-                self.waiting.append((self.line, self.records.parse(line)))
+                self.waiting.append((number, self.records.parse(line)))
             except ValueError as error:
-                tell(f"Skipped line {self.line}: {error}.")
-                self.waiting.append((self.line, None))
+                tell(f"Skipped line {number}: {error}.")
+                self.waiting.append((number, None))
         if self.records is not None and (self.learner or self._start(self.records, last)):
             self._answer(self.records, len(self.waiting))
+
+    def _begin(self, numbered: list[tuple[int, str]], last: bool) -> list[tuple[int, str]]:
+        """The lines of data, once it is clear where titles and the header end."""
+        seen, records = len(self.opening) - last, Records(self.source)
+        self.opening += numbered
+        for count in range(max(seen, 0) + 1, len(self.opening) + 1):
+            first = records.begin([line for _, line in self.opening[:count]], self.header, last)
+            if first is not None:
+                self.records, records.decimal = records, records.decimal or self.decimal
+                if first > (not records.is_json):
+                    tell(f"Skipped the lines above the table, from {self.opening[0][1][:40]!r}.")
+                return self.opening[first:]
+        return []
 
     def _start(self, records: Records, last: bool) -> bool:
         options = self.options
@@ -151,7 +162,7 @@ class _Session:
         parsed = [record for _, record in self.waiting[:count] if record]
         if not parsed or (len(self.waiting) < count and not last):
             if not parsed and (last or len(self.waiting) >= _WARM_UP) and self.waiting:
-                raise ValueError("No line could be read.")
+                raise ValueError("No line could be read. A stream takes one CSV row or JSON object a line.")
             return False
         k, seed = options.k or 1, options.seed
         model = (
@@ -159,6 +170,7 @@ class _Session:
             if options.halflife is None
             else centroidal.OnlineKMeans(k, options.halflife, seed=seed)
         )
+        records.settle_decimal(parsed)
         self.learner = _Learner(model, _learn_features(records, parsed, options), 0)
         self._answer(records, count, together=True)
         return True
@@ -191,7 +203,12 @@ class _Session:
             save(
                 self.learner.model,
                 self.options.model,
-                {"features": features, "rows": self.learner.rows, "header": self.records.names},
+                {
+                    "features": features,
+                    "rows": self.learner.rows,
+                    "header": self.records.names,
+                    "decimal": self.records.decimal,
+                },
             )
             self.saved = self.learner.rows
 

@@ -23,7 +23,7 @@ def _traits(matrix: Matrix, scores: Array) -> list[dict[str, Any]]:
     notable = [
         f for f in np.argsort(-np.abs(scores), kind="stable")[:_MOST_TRAITS] if abs(scores[f]) >= _NOTABLE
     ]
-    return [{"column": matrix.features[f].name, "deviations": round(float(scores[f]), 2)} for f in notable]
+    return [{"column": matrix.features[f].name, "deviations": round(float(scores[f]), 6)} for f in notable]
 
 
 def in_words(traits: list[dict[str, Any]]) -> str:

@@ -47,6 +47,8 @@ def workspace() -> Iterator[Workspace]:
             memory_limit=f"{(threads + 1) * _THREAD_BYTES:.0f}B",
         ) as db,
     ):
+        # It would work out the careful reading of every cell, and not just of those that need it.
+        db.execute("SET disabled_optimizers = 'common_subexpressions'")
         yield Workspace(db, Path(folder))
 
 

@@ -1,12 +1,11 @@
-"""What the batch classes share: the scikit-learn protocol, and predicting from centers."""
+"""What the batch classes share: reading input, holding a result, and predicting from centers."""
 
+import inspect
 import warnings
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..algorithms.finishing import Clustering
 from ..algorithms.lloyd import Run
@@ -30,7 +29,13 @@ _SAVED = {
 }
 
 
-class BatchModel(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
+def warn(message: str, stacklevel: int) -> None:
+    from sklearn.exceptions import ConvergenceWarning
+
+    warnings.warn(message, ConvergenceWarning, stacklevel=stacklevel + 1)
+
+
+class BatchModel(Saveable):
     n_clusters: int
     metric: Any
     metric_params: dict[str, Any] | None
@@ -43,11 +48,19 @@ class BatchModel(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cl
     labels_: Any
     n_features_in_: int
     _metric: Metric
+    fit: Callable[..., Self]
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        return tags
+    def _takes_sparse(self) -> bool:
+        return False
+
+    def _check_columns(self, X: Any) -> None:
+        """Raise if the names or the number of the columns are not those of the fit."""
+
+    def _check_fitted(self) -> None:
+        if "_metric" not in vars(self):
+            from sklearn.exceptions import NotFittedError
+
+            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call fit first.")
 
     @property
     def _n_features_out(self) -> int:
@@ -115,7 +128,7 @@ class BatchModel(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cl
         return Plan(self.n_clusters, self.effort, call_init if callable(start) else start, restarts, rng)
 
     def _read(self, X: Any, sample_weight: Any) -> Dataset:
-        if is_sparse(X) and not self.__sklearn_tags__().input_tags.sparse:
+        if is_sparse(X) and not self._takes_sparse():
             raise ValueError(
                 'Sparse rows work with KMeans, and metric "euclidean" or "cosine". '
                 "Otherwise pass X.toarray()."
@@ -136,18 +149,16 @@ class BatchModel(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cl
             )
 
     def _read_new(self, X: Any, sample_weight: Any = None) -> Dataset:
-        state = vars(self)
-        if "_metric" not in state:
-            check_is_fitted(self, "_metric")
+        self._check_fitted()
         if hasattr(X, "columns"):  # a wrong column is reported before its values are
-            validate_data(self, X._meta_nonempty if is_dask(X) else X, skip_check_array=True, reset=False)
+            self._check_columns(X._meta_nonempty if is_dask(X) else X)
         data = self._read(X, sample_weight)
         if hasattr(X, "columns"):
             return data
         if data.names is not None:
             self._check_names(data.names)
-        if data.d != self.n_features_in_ or ("feature_names_in_" in state and data.names is None):
-            validate_data(self, data.X, skip_check_array=True, reset=False)
+        if data.d != self.n_features_in_ or ("feature_names_in_" in vars(self) and data.names is None):
+            self._check_columns(data.X)
         return data
 
     def _check_names(self, names: Array) -> None:
@@ -175,7 +186,7 @@ class BatchModel(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cl
     def _warn_if_short(self, occupied: int) -> None:
         if occupied < self.n_clusters:
             message = f"There are only {occupied} distinct rows, fewer than n_clusters={self.n_clusters}."
-            warnings.warn(f"{message} The other clusters are empty.", ConvergenceWarning, stacklevel=4)
+            warn(f"{message} The other clusters are empty.", 4)
 
     def _commit(self, fitted: dict[str, Any], data: Dataset | None = None) -> Self:
         """Replace the whole result at once, after everything that could raise."""
@@ -186,10 +197,10 @@ class BatchModel(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cl
         return self
 
     def _export(self) -> dict[str, Any]:
-        check_is_fitted(self, "_metric")
+        self._check_fitted()
         fitted = {name: to_host(value) for name, value in vars(self).items() if name in _SAVED}
         return {
-            "options": self.get_params(deep=False),
+            "options": {name: getattr(self, name) for name in inspect.signature(type(self)).parameters},
             "fitted": fitted,
             "metric": [self._metric.name, self._metric.state()],
         }

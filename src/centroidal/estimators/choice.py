@@ -81,6 +81,14 @@ def choose_k(
     >>> choice.best_k, choice.clear, choice.model.cluster_sizes_.tolist()
     (3, True, [40, 40, 40])
     """
+    from .scikit import KMeans
+
+    return choose_with(KMeans, X, ks, sample_weight, fit_options)
+
+
+def choose_with(
+    kind: type[KMeans], X: Any, ks: Iterable[int] | None, sample_weight: Any, fit_options: dict[str, Any]
+) -> Choice:
     if "n_clusters" in fit_options or not isinstance(fit_options.get("init", ""), str):
         raise ValueError(
             "choose_k tries many k, so it takes no n_clusters and no init of its own. Pass the range as ks."
@@ -88,7 +96,7 @@ def choose_k(
     given = None if ks is None else list(ks) if np.iterable(ks) else []
     if given is not None and not (given and all(is_whole(k) and k > 0 for k in given) and max(given) > 1):
         raise ValueError(f"ks must hold positive integers, one at least 2, such as range(2, 11), not {ks!r}.")
-    model = KMeans(max(given or [2]), **fit_options)
+    model = kind(max(given or [2]), **fit_options)
     with model._read_training(X, sample_weight) as data, progress_bar(model.verbose) as progress:
         rows, rng = model._open(data), generator(model.random_state)
         survey = Survey(rows, model.effort, Limits(model.max_iter, model.tol, progress), rng)
@@ -107,5 +115,6 @@ def choose_k(
     scores = {
         name: np.array(values) for name, values in zip(Scores._fields, zip(*table, strict=True), strict=True)
     }
-    model.set_params(n_clusters=int(best.k)).fit(X, sample_weight=sample_weight)
+    model.n_clusters = int(best.k)
+    model.fit(X, sample_weight=sample_weight)
     return Choice(int(best.k), scores, model, clear, notes)

@@ -105,10 +105,8 @@ class KMeans(BatchModel):
         self.copy_x = copy_x
         self.algorithm = algorithm
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = self.metric in ("euclidean", "cosine")
-        return tags
+    def _takes_sparse(self) -> bool:
+        return self.metric in ("euclidean", "cosine")
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of `X`. `y` is ignored."""

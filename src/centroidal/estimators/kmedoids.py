@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from ..algorithms.finishing import finish_medoids
 from ..algorithms.medoids import find_medoids
@@ -90,11 +89,6 @@ class KMedoids(BatchModel):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = self.metric == "precomputed"
-        return tags
-
     @property
     def _n_features_out(self) -> int:
         return len(self.medoid_indices_)
@@ -149,7 +143,7 @@ class KMedoids(BatchModel):
 
     def _read_new(self, X: Any, sample_weight: Any = None) -> Dataset:
         """New items come first in their metric's numbering, and the medoids follow."""
-        check_is_fitted(self, "_metric")
+        self._check_fitted()
         if not hasattr(self, "cluster_centers_"):
             known = read_precomputed(X, square=False)
             if known.n != self.n_features_in_:

@@ -45,15 +45,12 @@ def save(model: Any, path: PathLike, extras: dict[str, Any] | None = None) -> No
     )
 
 
-def load_with_extras(path: PathLike, functions: dict[str, Any]) -> tuple[Any, Any]:
+def load_with_extras(path: PathLike, functions: dict[str, Any], home: Any = centroidal) -> tuple[Any, Any]:
+    """The model's class is looked up in `home`."""
     content = archive.read(path)
     try:
         require(content["class"] in CLASSES, "class")
-        kind, state, saved = (
-            getattr(centroidal, content["class"]),
-            content["model"],
-            set(content["functions"]),
-        )
+        kind, state, saved = (getattr(home, content["class"]), content["model"], set(content["functions"]))
         missing, unknown = sorted(saved - {"init"} - set(functions)), sorted(set(functions) - saved)
         if not missing and not unknown:
             return kind._restore(state | {"options": state["options"] | functions}), content["extras"]

@@ -1,11 +1,9 @@
 """Soft k-means."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from ..algorithms.finishing import finish_centers, finish_medoids
 from ..algorithms.lloyd import Run, lloyd
@@ -17,7 +15,7 @@ from ..progress import progress_bar
 from ..rows import soft, steps
 from ..rows.rows import Rows
 from ..rows.soft import Rule
-from .base import BatchModel
+from .base import BatchModel, warn
 from .saving import require
 
 _HARD_TOL = 1e-3  # the hard fit only has to give a start and a spread
@@ -105,11 +103,7 @@ class SoftKMeans(BatchModel):
                 result = finish_centers(rows, run.centers, data.dtype, by_size)
             if not exact and have_merged(rows, start, run.centers):
                 advice = "Lower m" if rule.kind == "fuzzy" else "Raise beta"
-                warnings.warn(
-                    f"Some centers have merged. {advice}, or ask for fewer clusters.",
-                    ConvergenceWarning,
-                    stacklevel=2,
-                )
+                warn(f"Some centers have merged. {advice}, or ask for fewer clusters.", 2)
             fitted = self._describe(data, rows, run, result)
         if self.medoids:
             fitted |= {"medoid_indices_": result.published, "cluster_centers_": data.fetch(result.published)}
