@@ -8,6 +8,7 @@ TORCH ?= torch
 
 demo: $(VENV)/test.done
 	$(BIN)/python examples/colors.py
+	$(BIN)/python examples/segments.py
 
 test: $(VENV)/test.done
 	$(BIN)/pytest -q -n 2 --dist worksteal

@@ -53,7 +53,7 @@ def _fit_file(path: Path, k: int, in_memory: bool):
     threading.Thread(target=watch, daemon=True).start()
     seconds, _, cost = timed(fit)
     done.set()
-    return Result(seconds, cost, peak[0]), len(passes) + 2  # one more opens the blocks, and one labels
+    return Result(seconds, cost, peak[0]), len(passes) + 1  # one more opens the blocks
 
 
 def disk(names: list[str]) -> None:

@@ -127,7 +127,7 @@ def test_a_default_fit_takes_few_passes_and_decodes_once(tmp_path, monkeypatch):
     monkeypatch.setattr(chunked.ChunkedRows, "reduce", lambda *args: passes.append(1) or reduce(*args))
     monkeypatch.setattr(stores, "read_rows", lambda rows: reads.append(len(rows)) or read(rows))
     model = KMeans(9, random_state=0).fit(store("zarr", X, tmp_path))
-    assert len(passes) <= 5 + model.n_iter_ <= 10
+    assert len(passes) <= 6 + model.n_iter_ <= 11
     assert sum(reads) == len(X)
 
 

@@ -63,7 +63,7 @@ def _search_once(rows: Rows, plan: Plan, limits: Limits) -> Run:
     effort = EFFORTS[plan.effort]
     limits.progress("Sampling", 0, 1)
     size = sample_size(rows, plan.k, plan.effort)
-    held = hold(rows, plan.k, size, plan.rng)
+    held = rows if rows.block and plan.effort == "fast" else hold(rows, plan.k, size, plan.rng)
     block, sample = held.block, summarize(held, plan.k, size, plan.rng)
     centers = explore(sample, rows.n, plan, limits)
     is_thin = rows.n < plan.k * (rows.d + 16)
@@ -76,8 +76,9 @@ def _search_once(rows: Rows, plan: Plan, limits: Limits) -> Run:
         if size >= _AMPLE * plan.k:
             return Run(centers, 1, False)  # the one sweep is that which labels the rows
         limits = limits._replace(max_iter=1)
+    limits = limits._replace(hurry=True)
     if held is not rows:
-        centers = lloyd(held, centers, limits._replace(tol=limits.tol / 4)).centers
+        centers = lloyd(held, centers, limits._replace(tol=limits.tol / 2)).centers
     return lloyd(rows, centers, limits)
 
 

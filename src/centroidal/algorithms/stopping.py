@@ -20,6 +20,7 @@ class Limits(NamedTuple):
     max_iter: int
     tol: float
     progress: Progress = silent
+    hurry: bool = False  # whether only the end matters, and not that each step is Lloyd's own
 
 
 @functools.cache

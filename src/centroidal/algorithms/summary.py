@@ -12,6 +12,7 @@ from .seeding import greedy_centers
 _ROUGH_CENTERS = 16  # enough to tell far rows from the bulk, unless the tails are heavy
 _SURPRISE = 3  # all the rows cost this many times the sample's forecast: it missed rows that matter
 _HELD_A_CENTER = 2000  # rows: a mean of so many misses the least cost by about one part in as many
+_MANY = 20  # times a stand-in's size: so many rows gain by one even in memory
 _HELD_VALUES = 2**24  # the most in a stand-in, unless the search itself needs more
 _MOST_ROUNDS = 12  # each uncovers rows some thousand times cheaper than the last
 
@@ -46,7 +47,7 @@ def _sensitivity(centers: Array, tallies: list[steps.Tally]) -> steps.Mass:
 
 def hold(rows: Rows, k: int, least: int, rng: np.random.Generator) -> Rows:
     """Rows in memory: these, or a large sample that does the work which passes would do slowly."""
-    if rows.block is not None:
+    if rows.block is not None and (rows.n < _MANY * max(least, _HELD_A_CENTER * k) or rows.d > _HELD_A_CENTER):
         return rows
     if rows.stand_in is None:
         is_thin = rows.n < k * (rows.d + 16)  # then a sample would mostly show its own noise

@@ -133,6 +133,8 @@ class BatchModel(Saveable):
                 'Sparse rows work with KMeans, and metric "euclidean" or "cosine". '
                 "Otherwise pass X.toarray()."
             )
+        if callable(self.metric) and isinstance(X, list) and X and isinstance(X[0], str | bytes | set | dict):
+            raise ValueError("Only KMedoids clusters objects. The others need rows of numbers, to average.")
         return read_dataset(X, sample_weight, self.n_jobs, getattr(self, "device", "cpu"), self.metric)
 
     def _read_training(self, X: Any, sample_weight: Any) -> Dataset:

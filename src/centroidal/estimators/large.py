@@ -8,6 +8,7 @@ import numpy as np
 
 from ..arrays import Array, float_type, is_sparse
 from ..metrics.metric import EUCLIDEAN, Metric
+from ..rows.block import Block
 from ..rows.chunked import Chunk, ChunkedRows, Chunks, Opener
 from ..rows.frame import check_values
 from ..rows.local import LocalChunks, Source
@@ -30,6 +31,11 @@ def _thin(step: int, names: Array | None, chunk: Chunk) -> Each:
 def _pick(numbers: Array, chunk: Chunk) -> Each:
     rows = numbers - chunk.offset
     return Each([chunk.X[rows[(rows >= 0) & (rows < len(chunk.X))]]])
+
+
+def _write_labels(block: Block, centers: Array, out: Array) -> Each:
+    out[block.offset :][: block.n] = block.labels(centers, False)
+    return Each([])
 
 
 def _run(function: Callable[..., Array], args: tuple[Any, ...], opener: Opener, chunk: Chunk) -> Array:
@@ -83,6 +89,14 @@ class LocalDataset(_ChunkedDataset):
         self.chunks = LocalChunks(source, self.weights, n_jobs, gpu.room() if gpu else 0)
         if gpu:
             self._send = gpu.send
+
+    def labels(self, rows: Rows, centers: Array) -> Any:
+        """From the blocks, which mostly know them already."""
+        if rows.n < self.n:
+            return super().labels(rows, centers)
+        labels = np.empty(self.n, np.int32)
+        rows.reduce(_write_labels, centers, labels)
+        return labels
 
 
 def _clean(dtype: np.dtype, part: Any) -> Array:
