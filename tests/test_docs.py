@@ -38,7 +38,9 @@ def test_an_example(name, tmp_path, monkeypatch, capfd):
 
 def combinations():
     for table in re.findall(r"^\| \| .*?\n\n", (ROOT / "docs/choosing.md").read_text(), re.M | re.S):
-        header, _, *rows = ([cell.strip() for cell in line.split("|")[1:-1]] for line in table.strip().split("\n"))
+        header, _, *rows = (
+            [cell.strip() for cell in line.split("|")[1:-1]] for line in table.strip().split("\n")
+        )
         for case, *answers in rows:
             yield from ((name, case, answer) for name, answer in zip(header[1:], answers, strict=True))
 
@@ -54,10 +56,15 @@ def distance(x, y):
 def uses(case, folder):
     """The metrics and inputs that a row of the tables stands for."""
     np.save(folder / "X.npy", X)
-    frames, large = [pd.DataFrame(X, columns=["a", "b"]), pl.DataFrame(X, ["a", "b"])], [folder / "X.npy", da.from_array(X, (400, 2))]
+    frames, large = (
+        [pd.DataFrame(X, columns=["a", "b"]), pl.DataFrame(X, ["a", "b"])],
+        [folder / "X.npy", da.from_array(X, (400, 2))],
+    )
     special = {
         "precomputed": [("precomputed", cdist(X, X))],
-        "objects, with a function": [(lambda a, b: abs(complex(a) - complex(b)), [str(complex(*x)) for x in X[:60]])],
+        "objects, with a function": [
+            (lambda a, b: abs(complex(a) - complex(b)), [str(complex(*x)) for x in X[:60]])
+        ],
         "sparse, with euclidean or cosine": [(metric, csr_array(X)) for metric in ("euclidean", "cosine")],
         "sparse, with another metric": [(metric, csr_array(X)) for metric in ("manhattan", distance)],
         "sparse matrices": [(None, csr_array(X))],
@@ -99,7 +106,9 @@ def test_the_table_of_combinations(name, case, answer, tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", sorted(set(centroidal.__all__) - {"load"}))
 def test_the_reference_names_every_option(name):
     page = (ROOT / "docs/reference.md").read_text()
-    assert [option for option in inspect.signature(getattr(centroidal, name)).parameters if option not in page] == []
+    assert [
+        option for option in inspect.signature(getattr(centroidal, name)).parameters if option not in page
+    ] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

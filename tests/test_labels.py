@@ -14,6 +14,7 @@ from centroidal.rows.coded_labels import CodedLabeler
 from centroidal.rows.exact_labels import ExactLabeler
 from centroidal.rows.float_labels import FloatLabeler
 from centroidal.rows.frame import frame_of
+from centroidal.rows.word_labels import WordLabeler
 
 PATHS = {
     "exact": lambda X, frame, repeated: ExactLabeler(X, SQUARES, 1),
@@ -22,6 +23,7 @@ PATHS = {
     "manhattan": lambda X, frame, repeated: FloatLabeler(X, ABSOLUTES, 1, frame, ABSOLUTES, repeated),
     "balls": lambda X, frame, repeated: BallLabeler(X, SQUARES, 1, frame_of(X)),
     "manhattan balls": lambda X, frame, repeated: BallLabeler(X, ABSOLUTES, 1, frame_of(X)),
+    "words": lambda X, frame, repeated: WordLabeler(X, 1, frame),
     "int16": lambda X, frame, repeated: CodedLabeler(X, 1, frame, np.int16, repeated),
     "int8": lambda X, frame, repeated: CodedLabeler(X, 1, frame, np.int8, repeated),
 }
@@ -97,7 +99,7 @@ def test_bounds_follow_any_moves(path, case):
             centers = centers + pull * (X[rng.integers(len(X), size=len(centers))] - centers)
 
 
-@pytest.mark.parametrize("path", ["products", "int16"])
+@pytest.mark.parametrize("path", ["products", "words", "int16"])
 @pytest.mark.parametrize("dtype", ["f4", "f2", "u1", "i1"])
 def test_small_types_are_read_in_place(path, dtype):
     rng = np.random.default_rng(0)
@@ -139,7 +141,7 @@ def test_too_small_a_float_bound_is_caught(path, monkeypatch):
     assert mislabeled(path) > 0
 
 
-@pytest.mark.parametrize("path", ["int16", "int8"])
+@pytest.mark.parametrize("path", ["words", "int16", "int8"])
 def test_too_small_an_integer_bound_is_caught(path, monkeypatch):
     assert mislabeled(path) == 0
     encode = coded.encode_rows

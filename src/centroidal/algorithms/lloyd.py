@@ -41,7 +41,9 @@ def lloyd(
         limits.progress("Sweeping", n_iter, limits.max_iter)
         if converged := bool((wanders or not shifts.any()) and np.array_equal(moved, centers)):
             break
-        centers, shifts = momentum.lead(centers, moved, shifts, sweep.weights) if momentum else (moved, shifts)
+        centers, shifts = (
+            momentum.lead(centers, moved, shifts, sweep.weights) if momentum else (moved, shifts)
+        )
         if converged := not repaired and yardstick.is_settled(shifts, sweep, moved):
             break
     if wanders and lowest < rows.reduce(steps.tally, moved).costs.sum() * (1 - 1e-12):

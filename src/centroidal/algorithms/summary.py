@@ -47,7 +47,9 @@ def _sensitivity(centers: Array, tallies: list[steps.Tally]) -> steps.Mass:
 
 def hold(rows: Rows, k: int, least: int, rng: np.random.Generator) -> Rows:
     """Rows in memory: these, or a large sample that does the work which passes would do slowly."""
-    if rows.block is not None and (rows.n < _MANY * max(least, _HELD_A_CENTER * k) or rows.d > _HELD_A_CENTER):
+    if rows.block is not None and (
+        rows.n < _MANY * max(least, _HELD_A_CENTER * k) or rows.d > _HELD_A_CENTER
+    ):
         return rows
     if rows.stand_in is None:
         is_thin = rows.n < k * (rows.d + 16)  # then a sample would mostly show its own noise

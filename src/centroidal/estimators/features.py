@@ -107,7 +107,9 @@ def read_batch(X: Any, known: Features) -> tuple[list[Hashable], Array]:
     if is_sparse(X):
         raise ValueError("The online classes take sparse rows as dicts, one at a time, or as X.toarray().")
     if isinstance(X, str | os.PathLike) or hasattr(X, "to_delayed"):
-        raise ValueError("The online classes take batches in memory. KMeans takes files and Dask collections.")
+        raise ValueError(
+            "The online classes take batches in memory. KMeans takes files and Dask collections."
+        )
     names = list(X.columns) if hasattr(X, "columns") else None
     values = np.asarray(to_host(X) if names is None else frame_values(X))
     if values.ndim != 2:

@@ -39,5 +39,7 @@ BYTE_BIAS = 128 if X86 else 0
 
 # The same for two 16-bit products, which every x86 CPU has.
 WORD_DOT: tuple[str, int] | None = None
-if X86:
+if "avx512bw" in FEATURES:
+    WORD_DOT = "llvm.x86.avx512.pmaddw.d.512", 16
+elif X86:
     WORD_DOT = ("llvm.x86.avx2.pmadd.wd", 8) if "avx2" in FEATURES else ("llvm.x86.sse2.pmadd.wd", 4)

@@ -5,10 +5,10 @@ import numpy as np
 from ..arrays import Array
 from .cpu import ROWS
 from .forms import Form
-from .jit import kernel
+from .jit import inline, kernel
 from .layout import Tile, fill_tile
 from .simd.memory import store
-from .simd.pairs import score_tile
+from .simd.pairs import fold, score_tile
 from .simd.vector import cast, fill, maximum, minimum, reinterpret, root
 
 NEAR = 4  # centers that `list_nearest` gives for a row
@@ -55,6 +55,15 @@ def tabulate(
                 j += 1
 
 
+@inline
+def _insert(score: Array, j: int, lowest: tuple[Array, ...], sizes: tuple[int, int]) -> tuple[Array, ...]:
+    (first, second, third, fourth), (mask, count) = lowest, sizes
+    key = reinterpret(cast(score, np.float32), np.int32) & ~mask | (j if j < count else 2**31 - 1)
+    first, key = minimum(key, first), maximum(key, first)
+    second, key = minimum(key, second), maximum(key, second)
+    return first, second, minimum(key, third), minimum(maximum(key, third), fourth)
+
+
 @kernel
 def list_nearest(form: Form, X: Array, start: int, stop: int, points: Array, tile: Tile, near: Array) -> None:
     """Write roughly the NEAR nearest points of each row, in order. The nearest fills spare places.
@@ -66,21 +75,14 @@ def list_nearest(form: Form, X: Array, start: int, stop: int, points: Array, til
         mask = 2 * mask + 1
     for at in range(start, stop, ROWS):
         fill_tile(X, tile.rows[:0], at, stop, tile)
-        first = second = third = fourth = fill(np.int32(2**31 - 1), ROWS)
-        j = 0
+        last, j = fill(np.int32(2**31 - 1), ROWS), 0
+        lowest = last, last, last, last
         while j < len(points):
-            for score in score_tile(form, tile.values, points, j, None):
-                key = reinterpret(cast(score, np.float32), np.int32) & ~mask | (
-                    j if j < len(points) else 2**31 - 1
-                )
-                first, key = minimum(key, first), maximum(key, first)
-                second, key = minimum(key, second), maximum(key, second)
-                third, key = minimum(key, third), maximum(key, third)
-                fourth = minimum(key, fourth)
-                j += 1
+            scores = score_tile(form, tile.values, points, j, None)
+            lowest, j = fold(_insert, scores, j, lowest, (mask, len(points))), j + len(scores)
         place = 0
-        for keys in (first, second, third, fourth):
-            store(tile.rows, 0, (keys if place < len(points) else first) & mask)
+        for keys in lowest:
+            store(tile.rows, 0, (keys if place < len(points) else lowest[0]) & mask)
             for lane in range(minimum(stop - at, ROWS)):
                 near[at + lane, place] = tile.rows[lane]
             place += 1  # noqa: SIM113 (enumerate would lengthen the first compile)

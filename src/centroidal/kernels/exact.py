@@ -14,6 +14,7 @@ from .simd.vector import bits, cast, fill, greatest, magnitude, maximum, minimum
 LIMIT = 1e307  # the largest magnitude whose differences cannot overflow
 _SMALL, _LARGE = 1e-270, 1e300  # a sum outside these may have lost terms to the exponent's range
 _STEP = 4  # float64 columns at a time: few enough that narrow rows waste little
+_STRIDE = ROWS  # and along the bulk of a wide row
 
 
 @kernel
@@ -51,13 +52,19 @@ def pair_cost(form: Form, X: Array, i: int, centers: Array, j: int, scale: float
     d = X.shape[1]
     x, c = i * d, j * d
     even, odd = fill(0.0, _STEP), fill(0.0, _STEP)
-    f = 0
+    f, bulk = 0, 0.0
+    if d >= 2 * _STRIDE:
+        totals = fill(0.0, _STRIDE)
+        while f + _STRIDE < d:
+            gaps = cast(load(X, x + f, _STRIDE), centers) - load(centers, c + f, _STRIDE)
+            totals, f = add_gap(form, totals, gaps * scale), f + _STRIDE
+        bulk = total(totals)
     while f + _STEP < d:  # two totals in turn hide the latency of the sum
         gap = cast(load(X, x + f, _STEP), centers) - load(centers, c + f, _STEP)
         even, odd = odd, add_gap(form, even, gap * scale)
         f += _STEP
     gap = cast(load_head(X, x + f, _STEP, d - f), centers) - load_head(centers, c + f, _STEP, d - f)
-    return total(add_gap(form, even, gap * scale) + odd)
+    return total(add_gap(form, even, gap * scale) + odd) + bulk
 
 
 @kernel

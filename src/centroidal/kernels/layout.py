@@ -2,11 +2,13 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from ..arrays import Array
 from .cpu import ROWS, SPAN
 from .jit import inline, kernel
-from .simd.memory import gather, gather_four, item, load, load_head, store
-from .simd.vector import cast, minimum
+from .simd.memory import gather, gather_four, item, load, load_head, prefetch, store
+from .simd.vector import cast, lane_numbers, minimum
 
 
 class Tile(NamedTuple):
@@ -19,12 +21,32 @@ class Tile(NamedTuple):
 
 
 @inline
+def pick_rows(picks: Array, at: int, stop: int, rows: Array) -> None:
+    """A tile's rows: `picks[at:stop]`, or `at:stop` if there are no picks, repeating the last."""
+    if len(picks) and at + ROWS <= stop:
+        store(rows, 0, load(picks, at, ROWS))
+    elif len(picks):
+        for lane in range(ROWS):
+            rows[lane] = picks[minimum(at + lane, stop - 1)]
+    else:
+        store(rows, 0, minimum(lane_numbers(ROWS) + np.int32(at), np.int32(stop - 1)))
+
+
+@inline
+def fetch_ahead(X: Array, picks: Array, at: int, stop: int) -> None:
+    """Start to load the tile after that at `at`. Scattered rows escape the hardware's prefetcher."""
+    d, step = X.shape[1], 64 // X.itemsize
+    if len(picks) and 2 * d >= step:
+        for ahead in range(at + ROWS, minimum(at + 2 * ROWS, stop)):
+            for f in range(0, minimum(d, 8 * step) + step - 1, step):
+                prefetch(X, picks[ahead] * d + f)
+
+
+@inline
 def fill_tile(X: Array, picks: Array, at: int, stop: int, tile: Tile) -> None:
-    """Load the rows `picks[at:stop]`, or `at:stop` if there are no picks, repeating the last."""
+    """Load the rows that `pick_rows` gives."""
     values, rows, shift, scale = tile
-    for lane in range(ROWS):
-        place = minimum(at + lane, stop - 1)
-        rows[lane] = picks[place] if len(picks) else place
+    pick_rows(picks, at, stop, rows)
     d = X.shape[1]
     if d < 4:
         for f in range(d):

@@ -9,15 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from .cpu import ROWS
+from .cpu import BLOCK, ROWS
 from .exact import pair_cost
 from .forms import Form
 from .jit import inline, kernel
-from .layout import Tile, fill_tile
-from .simd.memory import append_lanes, gather_four, load, prefetch, store
-from .simd.pairs import add_gap, is_product, is_squared, score_tile
+from .layout import Tile, fetch_ahead, fill_tile
+from .simd.memory import append_lanes, gather_four, load, store
+from .simd.pairs import add_gap, fold, is_product, is_squared, score_tile
 from .simd.vector import bits, fill, first_bit, maximum, minimum, root, where
 
+Leaders = tuple[Array, Array, Array]
 UP, DOWN = 1 + 2.0**-21, 1 - 2.0**-21  # cover the rounding of a few float32 steps on a bound
 FLOOR = 2.0**-100  # covers all that underflow can lose from a sum
 CEILING = 2.0**100  # squared lengths below this cannot overflow in any score
@@ -68,6 +69,43 @@ def _enclose(form: Form, best: Array, second: Array, length: Array, e: float) ->
     return (best + slack) * (1 / (1 - 2 * e)), (second - slack) * (1 - 2 * e)
 
 
+@inline
+def rank(score: Array, j: int, leaders: Leaders, _: None) -> Leaders:
+    """The lowest score, the next, and the center of the lowest, after one more center."""
+    best, second, nearest = leaders
+    return minimum(score, best), minimum(maximum(score, best), second), where(score < best, j, nearest)
+
+
+@inline
+def record(
+    found: Leaders, sure: Array, valid: int, tile: Tile, bounds: Bounds, doubts: Array, count: int
+) -> int:
+    """Store the labels and bounds of a tile's `valid` rows. Append those not `sure` to `doubts`."""
+    (labels, uppers, lowers), (values, rows, _, _) = bounds, tile
+    nearest, upper, lower = found[0], where(sure, found[1], np.inf), where(sure, found[2], 0)
+    doubted = ~bits(sure) & (1 << valid) - 1
+    while doubted:
+        doubts[count] = rows[first_bit(doubted)]
+        count += 1
+        doubted &= doubted - 1
+    if rows[ROWS - 1] - rows[0] == valid - 1 == ROWS - 1:  # picks rise, so these are consecutive
+        store(labels, rows[0], nearest)
+        if len(uppers):
+            store(uppers, rows[0], upper)
+            store(lowers, rows[0], lower)
+        return count
+    store(values, 0, nearest)
+    store(values, ROWS, upper)
+    store(values, 2 * ROWS, lower)
+    for lane in range(valid):
+        i = np.uint32(rows[lane])
+        labels[i] = values[0, lane]
+        if len(uppers):
+            uppers[i] = values[1, lane]
+            lowers[i] = values[2, lane]
+    return count
+
+
 @kernel
 def screen_rows(
     form: Form,
@@ -80,52 +118,25 @@ def screen_rows(
     doubts: Array,
 ) -> int:
     """Label the picked rows. Write those in doubt to `doubts`, and return their number."""
-    labels, uppers, lowers = bounds
     values, d, count = tile.values, X.shape[1], 0
     start, stop = span
     for at in range(start, stop, ROWS):
         fill_tile(X, picks, at, stop, tile)
-        if len(picks) and d >= 8:  # scattered rows escape the hardware's prefetcher
-            for ahead in range(at + ROWS, minimum(at + 2 * ROWS, stop)):
-                for f in range(0, minimum(d, 64) + 7, 8):
-                    prefetch(X, picks[ahead] * d + f)
-        length = fill(np.float32(0), ROWS)
-        for f in range(d):
-            length = add_gap(form, length, load(values, f * ROWS, ROWS))
-        best = second = fill(np.float32(np.inf), ROWS)
-        nearest = number = fill(np.int32(0), ROWS)
-        j = 0
-        while j < len(targets.points):
-            for score in score_tile(form, values, targets.points, j, targets.starts):
-                nearest = where(score < best, number, nearest)
-                second = minimum(maximum(score, best), second)
-                best = minimum(score, best)
-                number = number + 1
-                j += 1
-        upper, lower = _enclose(form, best, second, length, targets.error)
+        fetch_ahead(X, picks, at, stop)
+        even = odd = fill(np.float32(0), ROWS)
+        for f in range(d):  # two totals in turn hide the latency of the sum
+            even, odd = odd, add_gap(form, even, load(values, f * ROWS, ROWS))
+        length, far = even + odd, fill(np.float32(np.inf), ROWS)
+        leaders = far, far, fill(np.int32(0), ROWS)
+        for j in range(0, len(targets.points), BLOCK):
+            leaders = fold(
+                rank, score_tile(form, values, targets.points, j, targets.starts), j, leaders, None
+            )
+        upper, lower = _enclose(form, leaders[0], leaders[1], length, targets.error)
         sure = (upper < lower) & (length < CEILING)
-        upper, lower = where(sure, upper, np.inf), where(sure, lower, 0)
-        valid = minimum(stop - at, ROWS)
-        doubted = ~bits(sure) & (1 << valid) - 1
-        while doubted:
-            doubts[count] = tile.rows[first_bit(doubted)]
-            count += 1
-            doubted &= doubted - 1
-        if valid == ROWS and not len(picks):
-            store(labels, at, nearest)
-            if len(uppers):
-                store(uppers, at, upper)
-                store(lowers, at, lower)
-            continue
-        store(values, 0, nearest)
-        store(values, ROWS, upper)
-        store(values, 2 * ROWS, lower)
-        for lane in range(valid):
-            i = np.uint32(tile.rows[lane])
-            labels[i] = values[0, lane]
-            if len(uppers):
-                uppers[i] = values[1, lane]
-                lowers[i] = values[2, lane]
+        count = record(
+            (leaders[2], upper, lower), sure, minimum(stop - at, ROWS), tile, bounds, doubts, count
+        )
     return count
 
 

@@ -17,6 +17,7 @@ from .simd.memory import append_lanes, item, load, load_head, prefetch, store
 from .simd.vector import bits, cast, fill, fma, lane_numbers, minimum, total, where
 
 STEP = 4  # float64 columns at a time
+_STRIDE = 16  # and along the bulk of a wide row
 _WEIGHT, _SQUARES = range(2)
 # A cluster is summed afresh once its weight or scatter is below this share of what has passed
 # through it. Until then cancellation costs a mean at most 1e-13 of the cluster's radius a step.
@@ -38,14 +39,23 @@ def _add(X: Array, i: int, weight: float, stripe: int, j: int, leaving: int, sum
     anchor = j * anchors.shape[1]
     at = stripe * anchors.size + anchor
     signed = -weight if leaving else weight
-    squares = fill(0.0, STEP)
-    for f in range(0, d, STEP):
+    squares, bulk, wide = fill(0.0, STEP), d - d % _STRIDE, 0.0
+    if bulk:
+        totals = fill(0.0, _STRIDE)
+        for f in range(0, bulk, _STRIDE):
+            gaps = (
+                cast(load(X, i * d + f, _STRIDE), anchors) - load(anchors, anchor + f, _STRIDE)
+            ) * sums.scale
+            store(offsets, at + f, fma(gaps, signed, load(offsets, at + f, _STRIDE)))
+            totals = fma(gaps, gaps, totals)
+        wide = total(totals)
+    for f in range(bulk, d, STEP):
         x = load(X, i * d + f, STEP) if f + STEP <= d else load_head(X, i * d + f, STEP, d - f)
         gap = (cast(x, anchors) - load(anchors, anchor + f, STEP)) * sums.scale
         store(offsets, at + f, fma(gap, signed, load(offsets, at + f, STEP)))
         squares = squares + gap * gap
     at = ((stripe * len(anchors) + j) * 2 + leaving) * 2
-    flow = where(lane_numbers(2) == _WEIGHT, 1, fill(total(squares), 2))
+    flow = where(lane_numbers(2) == _WEIGHT, 1, fill(total(squares) + wide, 2))
     store(sums.flows, at, fma(flow, weight, load(sums.flows, at, 2)))
 
 

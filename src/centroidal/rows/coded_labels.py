@@ -4,7 +4,7 @@ import numpy as np
 
 from ..arrays import Array, plain
 from ..kernels import coded
-from ..kernels.cpu import BYTE_BIAS, CODED_ROWS, PANEL, SPAN
+from ..kernels.cpu import BYTE_BIAS, CODED_ROWS, PANEL, SPAN, WORD_DOT
 from ..kernels.forms import SQUARES
 from ..kernels.screen import CEILING, UP, describe_moves, rounding
 from ..threads import spread
@@ -39,9 +39,11 @@ def _neighborly_order(points: Array, size: int) -> Array:
 class CodedLabeler(ExactLabeler):
     """`code` is int8 or int16. With `repeated`, it keeps the rows' codes and bounds."""
 
+    rechecks = 0.0  # pairs for each row, in the last call
+
     def __init__(self, X: Array, n_jobs: int | None, frame: Frame, code: type, repeated: bool) -> None:
         super().__init__(X, SQUARES, n_jobs)
-        self._frame, self._code, self._repeated = frame, code, repeated
+        self._frame, self.code, self._repeated = frame, code, repeated
         self._shift = frame.padded_shift(X.dtype)
         self._centers: Array | None = None  # those that the bounds hold for
 
@@ -75,9 +77,11 @@ class CodedLabeler(ExactLabeler):
                 rechecks += rechecked + doubts * k // 2
             return rechecks
 
-        rechecks = sum(spread(job, n, self._cycles(k) * (1 if fresh else 0.4), self.n_jobs))
-        # A recheck costs about as much as ten pairs in the float screen.
-        self.struggling = not fresh and rechecks > n * max(1, k / 10)
+        self.rechecks = sum(spread(job, n, self._cycles(k) * (1 if fresh else 0.4), self.n_jobs)) / n
+        # A recheck costs about as much as ten pairs in the float screen. 8 bits give way much sooner.
+        self.struggling = not fresh and self.rechecks > max(
+            1, k / (150 if self.code is np.int8 and WORD_DOT else 10)
+        )
         self._centers = centers
         return True
 
@@ -113,14 +117,14 @@ class CodedLabeler(ExactLabeler):
         self._group_size = PANEL * (-(-panels // room) if self._repeated else 1)
         self._groups = -(-k // self._group_size)
         chunk = min(
-            _CHUNK_BYTES // (len(self._shift) * np.dtype(self._code).itemsize), _SCORES_BYTES // (4 * k), 512
+            _CHUNK_BYTES // (len(self._shift) * np.dtype(self.code).itemsize), _SCORES_BYTES // (4 * k), 512
         )
         self._chunk = max(chunk, 8 * CODED_ROWS)
         self._center_at = _neighborly_order(points, self._group_size) if self._repeated else np.arange(k)
         self._rows, self._upper, self._lower = self._state(n if self._repeated else 0)
 
     def _codes(self, n: int) -> coded.Codes:
-        codes: Array = np.empty((n, len(self._shift)), self._code)
+        codes: Array = np.empty((n, len(self._shift)), self.code)
         return coded.Codes(codes, np.empty((n, 3), np.float32), np.empty(n, np.int32))
 
     def _state(self, n: int) -> tuple[coded.Codes, Array, Array]:
@@ -135,7 +139,7 @@ class CodedLabeler(ExactLabeler):
         center_at[:k] = self._center_at
         encoded = self._codes(slots)
         self._encode(plain(points[center_at]), np.zeros_like(self._shift), 1.0, encoded)
-        codes = encoded.codes ^ np.int8(-BYTE_BIAS) if self._code is np.int8 else encoded.codes
+        codes = encoded.codes ^ np.int8(-BYTE_BIAS) if self.code is np.int8 else encoded.codes
         words = -(-d * codes.itemsize // 4)
         packed = aligned((slots // PANEL, words, PANEL), np.int32)
         packed[:] = codes.view(np.int32)[:, :words].reshape(-1, PANEL, words).transpose(0, 2, 1)

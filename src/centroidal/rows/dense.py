@@ -17,13 +17,13 @@ from .coded_labels import CodedLabeler
 from .exact_labels import ExactLabeler
 from .frame import Frame, frame_of, make_tile
 from .means import RunningMeans
-from .paths import choose_labeler, code_type
+from .paths import choose_labeler, rough_code
 
 
 def label_rows(X: Array, centers: Array, form: Form, n_jobs: int | None) -> Array:
     """Label rows once. Their values are checked on the way, with no pass of its own."""
     labeler = choose_labeler(
-        X, len(centers), form, n_jobs, lambda whole: frame_of(X if whole else centers, n_jobs), False
+        X, centers, form, n_jobs, lambda whole: frame_of(X if whole else centers, n_jobs), False
     )
     labeler.label(centers)
     return labeler.labels
@@ -53,15 +53,9 @@ class DenseBlock(Block):
         if self._job[0] != len(centers) or repeated > self._job[1]:
             self._labeler = self._means = None
             self._job = len(centers), repeated
-        if self._labeler is None or self._labeler.struggling:
+        if self._labeler is None or self._labeler.struggling or self._labeler.crawling:
             self._labeler = choose_labeler(
-                self.X,
-                len(centers),
-                self.metric.form,
-                self.n_jobs,
-                lambda _: self.frame,
-                repeated,
-                self._labeler,
+                self.X, centers, self.metric.form, self.n_jobs, lambda _: self.frame, repeated, self._labeler
             )
         self._labeler.label(centers)
         return self._labeler.labels
@@ -174,7 +168,7 @@ class DenseBlock(Block):
 
     def nearest(self, centers: Array) -> Array:
         n, d, k, form, dtype = self.n, self.d, len(centers), self.metric.form, self.rough_type
-        code = code_type(n, d, k, False)
+        code = rough_code(n, d, k)
         if code and isinstance(form, Squares) and dtype is np.float32:
             return CodedLabeler(self.X, self.n_jobs, self.frame, code, False).list_nearest(centers, 2 * NEAR)
         near, points = np.empty((n, NEAR), np.int32), self.frame.place(centers, dtype)

@@ -22,7 +22,8 @@ def repeats(centers: Array) -> Array:
 class ExactLabeler:
     """Keeps `labels` at the nearest of the centers last given. Screens do the same, sooner."""
 
-    struggling = False  # whether another labeler would likely be faster from here on
+    struggling = False  # whether it leaves too many rows in doubt
+    crawling = False  # whether its bounds settle few rows, so that cheaper products would help
 
     def __init__(self, X: Array, form: Form, n_jobs: int | None) -> None:
         self.X, self.view, self.form, self.n_jobs = X, plain(X), form, n_jobs

@@ -1,5 +1,7 @@
 """Labels through the float32 screen, with bounds carried from one call to the next."""
 
+from typing import Any
+
 import numpy as np
 
 from ..arrays import Array
@@ -11,12 +13,14 @@ from .exact_labels import EVERY_ROW, ExactLabeler, repeats
 from .frame import Frame, make_tile
 
 _MOST_PICKED = 0.8  # past this share, all the rows in order are quicker than a selection
-_MOST_DOUBTS = 0.1  # a row in doubt costs about five screened ones
 _ROWS_FOR_GAPS = 60  # rows a center, above which measuring every pair of centers repays itself
 
 
 class FloatLabeler(ExactLabeler):
     """`scoring` is the form that the screen uses; with `repeated` it keeps bounds."""
+
+    most_doubts = 0.1  # a row in doubt costs about five screened ones
+    patience = 4  # calls, by which the bounds have shown what they can do
 
     def __init__(
         self, X: Array, form: Form, n_jobs: int | None, frame: Frame, scoring: Form, repeated: bool
@@ -31,11 +35,10 @@ class FloatLabeler(ExactLabeler):
     def _screen(self, centers: Array) -> bool:
         (n, d), k = self.X.shape, len(centers)
         old, self._centers = self._centers, None
-        targets, scale = self._aim(centers), self._frame.scale
+        hidden = repeats(centers) if old is None else EVERY_ROW
+        moves, targets, scale = None, self._aim(centers, hidden), self._frame.scale
         if targets is None:
             return False
-        moves, hidden = None, repeats(centers) if old is None else EVERY_ROW
-        targets.starts[hidden] = np.inf
         if old is not None and len(self._bounds.upper):
             moves = np.empty((k, 4), np.float32)
             screen.describe_moves(self.form, old, centers, scale, n > _ROWS_FOR_GAPS * k, moves)
@@ -47,22 +50,28 @@ class FloatLabeler(ExactLabeler):
                 count = screen.loosen_bounds(self._bounds, moves, start, stop, rows)
                 if count < _MOST_PICKED * (stop - start):
                     picks, span = rows, (0, count)
-            tile = make_tile(self._shift, d, np.float32, scale)
             # Doubts are written behind the picks that have been read, so one array holds both.
-            doubts = screen.screen_rows(
-                self.scoring, self.view, picks, span, targets, tile, self._bounds, rows
-            )
+            doubts = self._score(picks, span, targets, rows)
             self.settle(centers, rows, 0, doubts)
             return span[1] - span[0], doubts
 
         cycles = n * (3 + self._share * (d + 8 + k * (d + 3) / 16))
         results = spread(job, n, cycles, self.n_jobs, ROWS)
         self._share = max(0.1, sum(screened for screened, _ in results) / n)
-        self.struggling = moves is not None and sum(doubts for _, doubts in results) > _MOST_DOUBTS * n
+        doubted = sum(doubts for _, doubts in results) / n
+        self.struggling = moves is not None and doubted > self.most_doubts
+        self.patience -= 1
+        self.crawling = not self.patience and self._share > 0.6 and doubted < 0.01
         self._centers = None if len(hidden) else centers  # the bounds leave hidden centers out
         return True
 
-    def _aim(self, centers: Array) -> screen.Targets | None:
+    def _score(self, picks: Array, span: tuple[int, int], targets: Any, doubts: Array) -> int:
+        tile = make_tile(self._shift, self.X.shape[1], np.float32, self._frame.scale)
+        return int(
+            screen.screen_rows(self.scoring, self.view, picks, span, targets, tile, self._bounds, doubts)
+        )
+
+    def _aim(self, centers: Array, hidden: Array) -> Any:
         """Lay out the centers for the screen, unless one lies too far outside the frame."""
         k, products = len(centers), isinstance(self.scoring, Products)
         points = self._frame.place(centers, np.float32, -2.0 if products else 1.0)
@@ -71,4 +80,5 @@ class FloatLabeler(ExactLabeler):
             return None
         starts = np.full(k + BLOCK, np.inf, np.float32)
         starts[:k] = squares / 4 if products else 0
+        starts[hidden] = np.inf
         return screen.Targets(points, starts, screen.rounding(centers.shape[1]))

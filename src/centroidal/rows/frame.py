@@ -11,7 +11,7 @@ from ..kernels.exact import LIMIT, find_reach
 from ..kernels.layout import Tile
 from ..threads import spread
 
-_PROBE = 63  # rows whose median is the shift: near enough to the middle, and deaf to outliers
+_PROBE = 63  # the most rows whose median is the shift: near enough to the middle, and deaf to outliers
 _REACH = 20  # the farthest value lands near 2^20, which leaves float32 room on both sides
 
 
@@ -95,7 +95,7 @@ class Frame:
 
 def frame_of(X: Array, n_jobs: int | None = 1, offset: int = 0) -> Frame:
     """Measure the rows, and refuse any value that cannot be clustered."""
-    probe = X[:: len(X) // _PROBE + 1].astype(np.float64)
+    probe = X[:: len(X) // min(_PROBE, max(9, 2048 // X.shape[1])) + 1].astype(np.float64)
     probe.sort(axis=0)
     shift = probe[len(probe) // 2]
     if X.dtype.itemsize == 1:

@@ -7,8 +7,16 @@ from ..kernels import sums
 from ..kernels.cpu import ROWS
 from ..threads import spread
 from .block import Sweep
+from .frame import aligned
 
 _MOST_STRIPES = 32
+
+
+def _zeros(*shape: int) -> Array:
+    if shape[-1] < 16:
+        return np.zeros(shape)
+    (array := aligned(shape, np.float64)).fill(0)
+    return array
 
 
 class RunningMeans:
@@ -22,8 +30,8 @@ class RunningMeans:
         stripes = 1 << max(0, min(_MOST_STRIPES, n // (24 * k), n * (d + 8) // 2**16).bit_length() - 1)
         self._sums = sums.Sums(
             labels=np.empty(n + ROWS, np.int32),
-            anchors=np.zeros((k, width)),
-            offsets=np.zeros((stripes, k, width)),
+            anchors=_zeros(k, width),
+            offsets=_zeros(stripes, k, width),
             flows=np.zeros((stripes, k, 2, 2)),
             worn=np.ones(k, bool),
             scale=scale,

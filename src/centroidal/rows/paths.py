@@ -1,5 +1,6 @@
 """The one place that chooses how dense rows are labeled. Every path gives the same labels."""
 
+import contextlib
 from collections.abc import Callable
 
 import numpy as np
@@ -12,24 +13,45 @@ from .ball_labels import BallLabeler
 from .coded_labels import CodedLabeler
 from .exact_labels import ExactLabeler
 from .float_labels import FloatLabeler
-from .frame import Frame
+from .frame import BadValueError, Frame
+from .word_labels import WordLabeler
 
 _SMALL_JOB = 2e5  # rows x centers x columns below which a screen takes longer to set up than it saves
 _WIDEST = 2**17  # the screens' error bounds hold below this many columns
-_BYTE_COLUMNS = 48  # narrower rows spend their time outside the products, and 8 bits only add doubt
+_PROBED = 256  # rows on which the 8-bit screen is tried
 
 
-def code_type(n: int, d: int, k: int, repeated: bool) -> type | None:
-    """The integer type to screen in, or None where float32 is as fast."""
+def _codes_repay(n: int, d: int, k: int, repeated: bool) -> bool:
+    if not (cpu.WORD_DOT or (cpu.BYTE_DOT and d >= 128)):
+        return False
     if repeated:
-        repays = d >= 24 and d * k >= 2500 and n * k * d >= 2e7
-    else:  # encoding the rows has one sweep in which to repay itself
-        repays = d >= 64 and k >= 96 and n >= 1000
-    if not repays or d >= _WIDEST:
+        return n * k * d >= 2e7 and ((d >= 24 and d * k >= 875 * cpu.REGISTER) or (d >= 256 and k >= 8))
+    return d >= 64 and k >= 96 and n >= 1000  # encoding the rows has one sweep in which to repay itself
+
+
+def _words_repay(n: int, d: int, k: int) -> bool:
+    return bool(cpu.WORD_DOT) and d >= 20 and (d * k >= 1500 or d >= 96) and n * k * d >= 2e7
+
+
+def rough_code(n: int, d: int, k: int) -> type | None:
+    """The integer type to score in where nothing is rechecked, or None where float32 is as fast."""
+    if not _codes_repay(n, d, k, False) or d >= _WIDEST:
         return None
-    if cpu.BYTE_DOT and d >= _BYTE_COLUMNS:
+    return np.int8 if cpu.BYTE_DOT else np.int16
+
+
+def _choose_code(X: Array, centers: Array, frame: Frame, repeated: bool) -> type:
+    """8 bits halve the products, but leave more rows to recheck. A trial shows how many."""
+    (n, d), k = X.shape, len(centers)
+    if not cpu.WORD_DOT:
         return np.int8
-    return np.int16 if cpu.WORD_DOT else None
+    if not cpu.BYTE_DOT or d < 128 or k < 96 or n < 16 * _PROBED:
+        return np.int16
+    trial = CodedLabeler(X[:: n // _PROBED].copy(), 1, frame, np.int8, False)
+    with contextlib.suppress(BadValueError):  # it is found again, with its true row
+        trial.label(centers)
+    # A recheck costs what 8 bits save on about 70 pairs. Bounds leave an eighth of the pairs.
+    return np.int8 if trial.rechecks * 70 * (1 + 200 / d) < k / (8 if repeated else 1) else np.int16
 
 
 def _balls_repay(n: int, d: int, k: int, repeated: bool) -> bool:
@@ -39,32 +61,37 @@ def _balls_repay(n: int, d: int, k: int, repeated: bool) -> bool:
 
 def choose_labeler(
     X: Array,
-    k: int,
+    centers: Array,
     form: Form,
     n_jobs: int | None,
     frame: Callable[[bool], Frame],
     repeated: bool,
-    failed: ExactLabeler | None = None,
+    last: ExactLabeler | None = None,
 ) -> ExactLabeler:
-    """The fastest labeler for the job, or the next after one that `failed` to settle its rows.
+    """The fastest labeler for the job, or the next after a `last` one that is slower than it might be.
 
     `frame(whole)` gives a frame: one that covers every row if `whole`, or else any that is cheap.
     """
-    n, d = X.shape
+    (n, d), k = X.shape, len(centers)
     if n * k * (d + 1) < _SMALL_JOB or n <= cpu.ROWS or d >= _WIDEST:
         return ExactLabeler(X, form, n_jobs)
     if _balls_repay(n, d, k, repeated):
         return BallLabeler(X, form, n_jobs, frame(True))
     if not isinstance(form, Squares):
-        return failed or FloatLabeler(X, form, n_jobs, frame(False), form, repeated)
-    if isinstance(failed, FloatLabeler):
-        return (
-            FloatLabeler(X, form, n_jobs, frame(False), form, repeated)
-            if failed.scoring is PRODUCTS
-            else failed
-        )
-    if failed is None and (code := code_type(n, d, k, repeated)):
-        return CodedLabeler(X, n_jobs, frame(False), code, repeated)
+        return last or FloatLabeler(X, form, n_jobs, frame(False), form, repeated)
+    if type(last) is FloatLabeler:
+        if last.struggling and last.scoring is PRODUCTS:
+            return FloatLabeler(X, form, n_jobs, frame(False), form, repeated)
+        return WordLabeler(X, n_jobs, frame(False)) if last.crawling and _words_repay(n, d, k) else last
+    if last is None and _codes_repay(n, d, k, repeated):
+        box = frame(False)
+        return CodedLabeler(X, n_jobs, box, _choose_code(X, centers, box, repeated), repeated)
+    if isinstance(last, CodedLabeler) and last.code is np.int8 and cpu.WORD_DOT:
+        return CodedLabeler(X, n_jobs, frame(False), np.int16, repeated)
     # Products blur centers that lie close together for the data's size; differences do not.
     crowded = k ** (2 / d) * rounding(d) > 0.005
-    return FloatLabeler(X, form, n_jobs, frame(False), form if crowded else PRODUCTS, repeated)
+    if last is None and repeated and not crowded and _words_repay(n, d, k) and d * k >= 5000:
+        return WordLabeler(X, n_jobs, frame(False))
+    labeler = FloatLabeler(X, form, n_jobs, frame(False), form if crowded else PRODUCTS, repeated)
+    labeler.patience = labeler.patience if last is None and not crowded else -1
+    return labeler

@@ -17,6 +17,8 @@ from .vector import I32, I64, Vector, call, join, lesser, math, primitive, shuff
 
 
 def _add_column(builder: Any, form: type, total: Any, x: Any, c: Any) -> Any:
+    if x.type.element == I32:  # each lane holds the 16-bit codes of two columns
+        return _add_codes(builder, 16, total, x, c)
     if form is Products:
         return math(builder, "fmuladd", x, c, total)
     gap = builder.fsub(x, c)
@@ -115,6 +117,24 @@ def score_tile(_: Any, form: Any, tile: Any, points: Any, first: Any, starts: An
 
     assert points.dtype == tile.dtype
     return result(form, tile, points, types.intp, starts), emit
+
+
+@primitive
+def fold(typing: Any, step: Any, scores: Any, first: Any, state: Any, extra: Any) -> Any:
+    """`state = step(score, number, state, extra)` for each score, numbered from `first`.
+
+    LLVM would not unroll such a loop, and would pick each score through a jump table.
+    """
+    signature = typing.resolve_function_type(step, (scores.dtype, types.int32, state, extra), {})
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        function, value = context.get_function(step, signature), args[3]
+        for j in range(scores.count):
+            number = builder.trunc(builder.add(args[2], I64(j)), I32)
+            value = function(builder, (builder.extract_value(args[1], j), number, value, args[4]))
+        return value
+
+    return state(step, scores, types.intp, state, extra), emit
 
 
 def _listed(context: Any, builder: Any, kind: Any, array: Any, at: Any, count: int) -> list[Any]:
