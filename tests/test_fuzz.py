@@ -93,9 +93,8 @@ def test_damaged_models(tmp_path):
             refused += 1
             assert str(tmp_path) in str(error), seed
             continue
-        rows = np.ones(
-            (3, getattr(model, "n_features_in_", None) or len(getattr(model, "centers", [[0]])[0]) or 1)
-        )
+        width = getattr(model, "n_features_in_", None) or len(getattr(model, "centers", [[0]])[0]) or 1
+        rows = np.ones((3, min(width, 1000)))
         with warnings.catch_warnings(action="ignore"):
             try:
                 labels = model.predict_many(rows) if hasattr(model, "learn_one") else model.predict(rows)

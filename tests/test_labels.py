@@ -6,6 +6,7 @@ import reference
 from hypothesis import given
 from hypothesis import strategies as st
 
+from centroidal import KMeans
 from centroidal.kernels import coded, screen
 from centroidal.kernels.forms import ABSOLUTES, PRODUCTS, SQUARES
 from centroidal.rows import coded_labels
@@ -154,3 +155,11 @@ def test_too_small_an_integer_bound_is_caught(path, monkeypatch):
 
     monkeypatch.setattr(coded, "encode_rows", understate)
     assert mislabeled(path) > 0
+
+
+@pytest.mark.parametrize(("d", "k"), [(24, 70), (64, 100), (130, 130)])
+def test_labels_stay_exact_as_a_fit_changes_paths(d, k):
+    X = np.random.default_rng(0).normal(size=(12_000, d)).astype("f4")
+    model = KMeans(k, init=X[:k], max_iter=8, tol=0).fit(X)
+    np.testing.assert_array_equal(model.labels_[::9], reference.labels(X[::9], model.cluster_centers_))
+    np.testing.assert_array_equal(model.labels_, model.predict(X))

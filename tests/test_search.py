@@ -156,3 +156,18 @@ def test_choosing_on_large_weighted_or_sparse_rows(metric):
 def test_a_bad_range_is_refused(ks):
     with pytest.raises(ValueError, match="ks must"):
         choose_k(B, ks)
+
+
+def test_emptied_clusters_go_to_different_groups():
+    """The costliest rows all lie in one group, which needs only one center."""
+    rng = np.random.default_rng(0)
+    groups = np.repeat([[0, 0], [9000, 0], [0, 3000], [-900, 0], [0, -300]], [3000, 40, 40, 40, 40], axis=0)
+    model = KMeans(5, init=np.zeros((5, 2)), max_iter=2).fit(groups + rng.normal(size=groups.shape))
+    assert sorted(model.cluster_sizes_) == [40, 40, 40, 40, 3000]
+
+
+def test_the_default_follows_a_shallow_valley_to_its_end():
+    X = np.random.default_rng(0).normal(size=(60_000, 10))
+    model = KMeans(12, random_state=0).fit(X)
+    assert model.inertia_ < 1.001 * KMeans(12, init=model.cluster_centers_, tol=0).fit(X).inertia_
+    assert model.n_iter_ < 60

@@ -37,7 +37,7 @@ def descend(block: Block, centers: Array, passes: int) -> Valley:
     run = lloyd(MemoryRows(block), centers, Limits(passes, 1e-3))
     costs = block.costs(run.centers)
     spares = np.maximum(block.costs_under(block.nearest(run.centers)[:, 1].copy(), run.centers), costs)
-    work = (run.n_iter + 1) * (_CALL + block.sweep_work(len(centers)))
+    work = (run.n_iter + 1) * (2 * _CALL + block.sweep_work(len(centers)))
     return Valley(
         run.centers, block.labels(run.centers).copy(), costs, spares, (costs * block.weights).sum(), work
     )

@@ -10,6 +10,7 @@ from ..rows import steps
 from ..rows.block import Sweep
 from ..rows.rows import Rows
 from .momentum import Momentum
+from .repair import refill
 from .stopping import Limits, Yardstick
 from .summary import hold
 
@@ -28,7 +29,7 @@ def lloyd(
         rows = hold(rows, len(centers), 50_000, np.random.default_rng(0))
     metric, wanders = rows.metric, not rows.metric.descends and not soft_sweep
     yardstick = Yardstick(rows, limits.tol, by_movement=bool(wanders or soft_sweep))
-    momentum = Momentum(rows) if limits.hurry and limits.tol and metric.power == 2 else None
+    momentum = Momentum(rows, bool(soft_sweep)) if limits.hurry and limits.tol and metric.power == 2 else None
     best, lowest, converged, moved = centers, np.inf, False, centers
     for n_iter in range(1, limits.max_iter + 1):
         sweep = soft_sweep(centers) if soft_sweep else rows.reduce(steps.sweep, centers)
@@ -36,15 +37,16 @@ def lloyd(
             best, lowest = centers, sweep.old_cost
         moved = metric.center(sweep.centers, centers)
         moved = moved if soft_sweep else rounded(rows, moved)
-        repaired = not sweep.weights.all() and refill(rows, centers, moved, sweep.weights == 0)
+        repaired = not sweep.weights.all() and refill(rows, centers, moved, sweep.weights)
         shifts = metric.between(moved, centers, rows.frame.scale)
         limits.progress("Sweeping", n_iter, limits.max_iter)
         if converged := bool((wanders or not shifts.any()) and np.array_equal(moved, centers)):
             break
+        before = centers
         centers, shifts = (
             momentum.lead(centers, moved, shifts, sweep.weights) if momentum else (moved, shifts)
         )
-        if converged := not repaired and yardstick.is_settled(shifts, sweep, moved):
+        if converged := not repaired and yardstick.is_settled(shifts, sweep, before, moved):
             break
     if wanders and lowest < rows.reduce(steps.tally, moved).costs.sum() * (1 - 1e-12):
         moved = best  # the mean need not lower a user's distance, so keep the best state seen
@@ -56,15 +58,3 @@ def rounded(rows: Rows, centers: Array) -> Array:
     if rows.center_type is not np.float64:
         np.positive(centers, out=centers, dtype=rows.center_type)
     return centers
-
-
-def refill(rows: Rows, centers: Array, moved: Array, empty: Array) -> bool:
-    """Put the empty clusters of `moved` on the costliest rows. Say whether there were any such.
-
-    Clusters left over double an occupied one, so that no center is invented.
-    """
-    holes = np.flatnonzero(empty)
-    moved[holes] = moved[empty.argmin()]
-    points = rows.reduce(steps.farthest, centers, moved, len(holes)).points
-    moved[holes[: len(points)]] = points
-    return len(points) > 0

@@ -22,7 +22,7 @@ from .swaps import swap
 
 
 class Effort(NamedTuple):
-    sample: int  # rows of the first table; all are used up to twice this
+    sample: int  # rows of the first table; all are used if there are few more
     shakes: int
     rounds: int
     candidates: int  # in a round: for each medoid,
@@ -68,10 +68,10 @@ def _search_once(
 ) -> tuple[Array, Run]:
     k, rng = plan.k, plan.rng
     size = min(max(effort.sample, effort.candidates * k), int(_TABLE**0.5) // 2)
-    whole = block.n <= 2 * size or (
-        block.sweep_work(block.n) < 5 * effort.sample**2 * 16 and block.n**2 <= _TABLE
+    whole = block.n <= 1.3 * size or (
+        block.sweep_work(block.n) < 30 * effort.sample**2 and block.n**2 <= _TABLE
     )
-    sample = block if whole else summarize(MemoryRows(block), k, max(size, 2 * k), rng)
+    sample = block if whole else summarize(MemoryRows(block), k, max(min(size, block.n // 2 - 1), 2 * k), rng)
     while True:
         if start is not None:
             centers = start
@@ -91,9 +91,13 @@ def _search_once(
     n_iter, converged = 1, True
     if sample.n**2 <= _TABLE and (whole or start is None):
         points = sample.points(np.arange(sample.n))
-        found = swap(
-            sample, points, _rows_at(sample, centers), effort.shakes // (1 if whole else 8), limits, rng
+        # A shake takes time in step with the table, and few medoids have few ways to go wrong.
+        shakes = (
+            effort.shakes * min(1, (0.75 * effort.sample / sample.n) ** 3, (k + 1) / 9)
+            if whole
+            else effort.shakes / 8
         )
+        found = swap(sample, points, _rows_at(sample, centers), int(shakes), limits, rng)
         picks, centers, n_iter, converged = found.picks, points[found.picks], found.passes, found.converged
     if not whole:
         picks, n_iter, converged = _refine(block, _rows_at(block, centers), effort, limits, rng)

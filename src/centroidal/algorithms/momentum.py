@@ -6,11 +6,13 @@ from ..arrays import Array
 from ..rows.rows import Rows
 
 _MOST = 0.9  # of the last step, added to the next
+_MOST_SOFT = 0.98  # a soft cost is smooth, and its valleys are longer
 _OUTLOOK = 5  # a step lowers the cost by twice its `falls`, and promises more than as much again
 
 
 class Momentum:
-    def __init__(self, rows: Rows) -> None:
+    def __init__(self, rows: Rows, is_soft: bool) -> None:
+        self._most, self._outlook = (_MOST_SOFT, 0) if is_soft else (_MOST, _OUTLOOK)
         self._metric, self._scale = rows.metric, rows.frame.scale
         self._last: Array | None = None
         self._streak = 0
@@ -27,6 +29,6 @@ class Momentum:
         step = means - last
         falls = np.einsum("ij,ij->i", (means - centers) * self._scale, step * self._scale)
         self._streak = self._streak + 1 if (falls * weights).sum() > 0 else 0
-        step *= min(_MOST, self._streak / (self._streak + 1))
+        step *= min(self._most, self._streak / (self._streak + 1))
         step += means
-        return self._metric.center(step, means), np.maximum(_OUTLOOK * falls, shifts)
+        return self._metric.center(step, means), np.maximum(self._outlook * falls, shifts)

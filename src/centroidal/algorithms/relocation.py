@@ -13,11 +13,12 @@ import numpy as np
 from ..arrays import Array
 from ..progress import Progress
 from ..rows.block import Block
-from .descent import Valley, descend
+from .descent import Valley, can_transfer, descend
 from .seeding import add_centers, costly_points
 
 _PASSES = 8  # of moves in a trial: enough to tell a good one
 _GREEDY = 3  # failures in a row before trials turn random
+_RETURN = 8  # more failures that a random trial counts for, if it only finds the best again
 _CANDIDATES = 6  # for each center in a greedy trial
 _CLOSE = 0.05  # of an average cluster's cost: a trial this near the best is taken further
 _MISSED = 0.25  # of the same: a gain this large found a missed cluster, so there may be more
@@ -70,9 +71,9 @@ def relocate(
     k = len(centers)
     best = descend(block, centers, _PASSES)
     spent, step, failures, count = best.work, best.work, 0, max(1, k // 12)
-    splitting = block.d >= 16
+    splitting, returns = block.d >= 16, 0
     lives = _GREEDY if block.d < 64 else 1.0  # small gains that may be had on overdraft
-    while k > 1 and best.cost > 0 and failures < budget.patience:
+    while k > 1 and best.cost > 0 and failures + _RETURN * returns < budget.patience:
         if spent + step > budget.work + (_OVERDRAFT * step if lives > 0 else 0):
             break
         progress("Searching", min(100, int(100 * spent / budget.work)), 100)
@@ -102,7 +103,8 @@ def relocate(
         elif losses.min() > _IDLE * np.median(losses):
             lives -= 0.5
         if gain > 1e-6:
-            best, failures = trial, 0
+            best, failures, returns = trial, 0, 0
         else:
+            returns += failures >= _GREEDY and gain > (-1e-6 if can_transfer(block) else -0.01)
             failures, count, splitting = failures + 1, max(1, count // 2), not splitting
-    return best
+    return best._replace(work=spent)

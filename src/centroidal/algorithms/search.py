@@ -29,12 +29,14 @@ class Effort(NamedTuple):
     least_work: float  # and in cycles, for small data
     patience: float  # times the usual number of failed trials
     polishes: int  # rounds of Hartigan's moves over all the rows, where clusters are thin
+    starts: int = 1  # the most fresh starts on the sample, while the work lasts
 
 
 EFFORTS = {
-    "fast": Effort(16, 1024, 3, 0.3, 2e6, 0.2, 0),
-    "normal": Effort(64, 2048, 6, 5, 5e7, 1, 3),
-    "best": Effort(400, 30_000, 48, 100, 1.5e9, 25, 10),
+    "fast": Effort(16, 1024, 3, 0.3, 2.5e6, 0.2, 0),
+    "stream": Effort(48, 1536, 6, 2, 8e6, 0.3, 1),  # for a summary, which is clustered again and again
+    "normal": Effort(64, 2048, 6, 5, 1.6e8, 3, 3),
+    "best": Effort(400, 30_000, 48, 100, 3e9, 6, 10, 16),
 }
 _HOST_WORK = 5e9  # rows x columns x centers: past this, a GPU would mostly wait for the polish
 _AMPLE = 24  # sampled rows a center, from which a fast fit gains little by sweeping
@@ -65,7 +67,7 @@ def _search_once(rows: Rows, plan: Plan, limits: Limits) -> Run:
     size = sample_size(rows, plan.k, plan.effort)
     held = rows if rows.block and plan.effort == "fast" else hold(rows, plan.k, size, plan.rng)
     block, sample = held.block, summarize(held, plan.k, size, plan.rng)
-    centers = explore(sample, rows.n, plan, limits)
+    centers = explore(sample.for_search(), rows.n, plan, limits)
     is_thin = rows.n < plan.k * (rows.d + 16)
     if block and is_thin and can_transfer(host := block.on_host(_HOST_WORK / plan.k)):
         if sample.rough_type is np.float64:
@@ -93,13 +95,18 @@ def explore(sample: Block, n: int, plan: Plan, limits: Limits) -> Array:
     # Where clusters are thin for their columns, relocation mostly fits the sample's noise.
     sweeps = effort.sweeps * min(max(n / (k * sample.d * 16), 0.15), 1)
     work = sweeps * sample.sweep_work(k) * n / sample.n
-    work += effort.least_work * min(1, 1000 / sample.n) ** 0.5
-    budget = Budget(work, 3 + int(effort.patience * min(8 * k - 8, 20 + 3 * k)))
-    while True:
+    work += effort.least_work * min(1, 600 / sample.n)
+    patience = 3 + int(effort.patience * min(8 * k - 8, 20 + 3 * k))
+    found: list[tuple[float, Array]] = []
+    while not found or (len(found) < effort.starts and work > 0):
         limits.progress("Seeding", 0, 1)
-        valley = relocate(sample, _seed(sample, plan), budget, plan.rng, limits.progress)
-        if not sample.sharpen_for(valley.centers, valley.labels, valley.cost):
-            return valley.centers
+        valley = relocate(sample, _seed(sample, plan), Budget(work, patience), plan.rng, limits.progress)
+        if sample.sharpen_for(valley.centers, valley.labels, valley.cost):
+            found.clear()
+        else:
+            found.append((valley.cost, valley.centers))
+            work -= 1.1 * valley.work  # the last tenth would buy too little
+    return min(found, key=lambda result: result[0])[1]
 
 
 def _seed(sample: Block, plan: Plan) -> Array:

@@ -5,14 +5,14 @@ from collections.abc import Callable
 import numpy as np
 
 from ..arrays import Array
-from ..metrics.manhattan import medians
 from ..rows import soft
 from ..rows.block import Block, Sweep
+from ..rows.medians import Medians
 from ..rows.rows import MemoryRows, Rows
 from ..rows.soft import Rule
 from .lloyd import Run, lloyd
 from .stopping import Limits, probe_rows
-from .summary import summarize
+from .summary import hold, summarize
 
 _HELD = 2**22  # numbers in a table over the sample that medians are taken from
 _MEDOID_ROWS = 2000  # the sample that medoids are taken from; all are used up to twice this
@@ -51,6 +51,9 @@ def have_merged(rows: Rows, start: Array, end: Array) -> bool:
 
 def soft_centers(rows: Rows, centers: Array, rule: Rule, limits: Limits, rng: np.random.Generator) -> Run:
     """Lloyd's loop, with a soft sweep."""
+    held = hold(rows, len(centers), 0, rng) if limits.hurry and not rows.metric.uses_median else rows
+    if held is not rows:
+        centers = soft_centers(held, centers, rule, limits, rng).centers
     sweep: Callable[[Array], Sweep] = lambda centers: rows.reduce(soft.soft_sweep, centers, rule)  # noqa: E731
     if rows.metric.uses_median:  # medians do not merge across blocks
         sample = summarize(
@@ -65,12 +68,15 @@ def _pulls(block: Block, centers: Array, rule: Rule) -> Array:
 
 
 def _median_sweep(block: Block, rule: Rule) -> Callable[[Array], Sweep]:
-    columns = np.ascontiguousarray(block.X.T, np.float64)
-    order = columns.argsort(axis=1)
+    medians, together = Medians(block.X, block.n_jobs), np.zeros(block.n, np.int32)
 
     def sweep(centers: Array) -> Sweep:
-        pulls = np.ascontiguousarray(_pulls(block, centers, rule))
-        return Sweep(np.array([medians(columns, pull, order) for pull in pulls]), pulls.sum(axis=1), np.inf)
+        parts = [
+            medians.under(together, pull, 1) for pull in np.ascontiguousarray(_pulls(block, centers, rule))
+        ]
+        return Sweep(
+            np.concatenate([p.centers for p in parts]), np.concatenate([p.weights for p in parts]), np.inf
+        )
 
     return sweep
 

@@ -39,14 +39,17 @@ class Yardstick:
 
     def __init__(self, rows: Rows, tol: float, by_movement: bool) -> None:
         self._rows, self._typical = rows, np.inf
+        self._measures = rows.metric.uses_median and not by_movement
         self._probe: Block | None = None
         self._tol = max(tol, _JITTER) ** (rows.metric.power or 2) if by_movement else tol
 
-    def is_settled(self, shifts: Array, sweep: Sweep, centers: Array) -> bool:
+    def is_settled(self, shifts: Array, sweep: Sweep, before: Array, centers: Array) -> bool:
         """Moving a mean lowers the cost by its weight times its squared shift, so one test serves."""
         if not self._tol:
             return False
         fall = float((sweep.weights * shifts).sum())
+        if self._measures:  # a median's shift far overstates its gain; relabeling then gains as much
+            fall = 2 * self._rows.reduce(steps.fall, before, centers).value
         if fall > self._tol * sweep.cost or (fall := fall / sweep.weights.sum()) > self._tol * self._typical:
             return False
         self._probe = self._probe or probe_rows(self._rows.stand_in or self._rows, _PROBES)

@@ -89,13 +89,15 @@ def _copy(rows: Weighted) -> Weighted:
     return Weighted(rows.points.copy(), rows.weights.copy(), rows.lost)
 
 
-def _cluster(rows: Weighted, k: int, seed: int, parent: Array | None) -> tuple[Array, Array, float]:
+def _cluster(
+    rows: Weighted, k: int, seed: int, parent: Array | None, effort: str
+) -> tuple[Array, Array, float]:
     """Centers numbered after `parent`, their weights, and the whole cost."""
     from scipy.optimize import linear_sum_assignment
 
     unit = rows.weights.max()
     data = MemoryRows(DenseBlock(rows.points, rows.weights / unit, EUCLIDEAN, None))
-    plan = Plan(k, "normal" if data.n > 8 * k else "fast", "k-means++", 1, np.random.default_rng(seed))
+    plan = Plan(k, effort if data.n > 8 * k else "fast", "k-means++", 1, np.random.default_rng(seed))
     best = finish_centers(data, search(data, plan, _LIMITS).centers, np.float64, by_size=True)
     if parent is not None:
         kept = finish_centers(data, lloyd(data, parent, _LIMITS).centers, np.float64, by_size=False)
@@ -208,14 +210,14 @@ class Stream:
         s = self.summary
         for rows in self._anchor_rows()[len(self._anchors) : number]:
             self._anchors.append(
-                _cluster(rows, s.k, s.seed, self._anchors[-1] if self._anchors else s.origin)[0]
+                _cluster(rows, s.k, s.seed, self._anchors[-1] if self._anchors else s.origin, "fast")[0]
             )
         return self._anchors[number - 1]
 
     def _track(self, start: int) -> _Tracker:
         s = self.summary
         centers, sizes, cost = _cluster(
-            s.up_to(start), s.k, s.seed, self._anchor(len(self._anchor_rows(start)))
+            s.up_to(start), s.k, s.seed, self._anchor(len(self._anchor_rows(start))), "stream"
         )
         model = Sequential(s.k, None, 2, False)
         model.place(centers, sizes)

@@ -43,6 +43,7 @@ class Survey:
         rows, rng = self.rows, self._rng
         sample = summarize(rows, ks[-1], sample_size(rows, ks[-1], self._effort), rng)
         limits = Limits(_SWEEPS, 1e-3) if sample is not rows.block else Limits(self._limits.max_iter, 0)
+        sample = sample.for_search()
         for k in ks:
             self._limits.progress("Choosing k", k, ks[-1])
             centers = self._centers

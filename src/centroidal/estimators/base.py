@@ -152,7 +152,8 @@ class BatchModel(Saveable):
 
     def _read_new(self, X: Any, sample_weight: Any = None) -> Dataset:
         self._check_fitted()
-        if hasattr(X, "columns"):  # a wrong column is reported before its values are
+        # A wrong column is reported before its values are.
+        if hasattr(X, "columns") and list(X.columns) != list(getattr(self, "feature_names_in_", [None])):
             self._check_columns(X._meta_nonempty if is_dask(X) else X)
         data = self._read(X, sample_weight)
         if hasattr(X, "columns"):

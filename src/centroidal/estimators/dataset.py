@@ -25,7 +25,7 @@ class Dataset:
     _blank_weight = 0.0
 
     def __init__(self, X: Any, sample_weight: Any, n_jobs: int | None) -> None:
-        self.names, self.X, self.n_jobs = column_names(X), read_rows(X), n_jobs
+        self.names, self.X, self.n_jobs = column_names(X), read_rows(X, n_jobs), n_jobs
         self.n, self.d = self.X.shape
         self.dtype = float_type(self.X)
         self._weigh(sample_weight)

@@ -1,11 +1,15 @@
 """Turning what users pass into arrays that kernels can read, or into a clear error."""
 
+import contextlib
+import itertools
 import math
+import struct
 from typing import Any
 
 import numpy as np
 
 from ..arrays import Array, float_type, is_sparse, to_host
+from ..threads import spread
 
 _NATIVE = {np.dtype(kind) for kind in (np.float64, np.float32, np.float16, np.uint8, np.int8)}
 
@@ -35,28 +39,37 @@ def frame_values(frame: Any) -> Any:
                 f"Column {name!r} holds {dtype} values, not numbers. Drop it or encode it as numbers."
             )
     if not hasattr(frame, "iloc"):
-        return frame.to_numpy(order="c")
+        return frame.to_numpy()
     if all(isinstance(dtype, np.dtype) and dtype.kind in "iufc" for dtype in frame.dtypes):
         return frame.to_numpy()
     return frame.to_numpy(np.float64, na_value=np.nan)
 
 
-def read_rows(X: Any) -> Any:
+def _read_lists(X: list[Any]) -> Any:
+    """Rows of Python's own numbers, several times sooner than NumPy reads them. Others pass through."""
+    if X and type(X[0]) in (list, tuple) and X[0] and type(X[0][0]) in (float, int):
+        with contextlib.suppress(struct.error, TypeError):
+            packed = b"".join(itertools.starmap(struct.Struct(f"{len(X[0])}d").pack, X))
+            return np.frombuffer(packed).reshape(len(X), -1)
+    return X
+
+
+def read_rows(X: Any, n_jobs: int | None = 1) -> Any:
     """A C-ordered 2-D array of a type that the kernels read, copied only if it must be."""
     if is_sparse(X):
         return _read_sparse(X)
-    X = to_host(X)
+    X = _read_lists(X) if type(X) is list else to_host(X)
     if not (type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf"):
+        if hasattr(X, "columns") and hasattr(X, "dtypes"):
+            return read_rows(frame_values(X), n_jobs)
         from sklearn.utils import check_array
 
-        if hasattr(X, "columns") and hasattr(X, "dtypes"):
-            X = frame_values(X)
         if isinstance(X, np.ma.MaskedArray):
             X = np.ma.filled(X.astype(np.float64), np.nan)
         X = check_array(X, ensure_all_finite=False, input_name="X")
     if X.dtype in _NATIVE and X.flags.c_contiguous and X.flags.aligned:
         return X
-    return _copy_rows(X, native_type(X.dtype))
+    return _copy_rows(X, native_type(X.dtype), n_jobs)
 
 
 def native_type(dtype: np.dtype) -> np.dtype:
@@ -68,22 +81,29 @@ def native_type(dtype: np.dtype) -> np.dtype:
 def _read_sparse(X: Any) -> Any:
     """Canonical CSR of floats: sorted columns, with no repeat and no stored zero."""
     from scipy.sparse import csr_array
-    from sklearn.utils import check_array
 
-    X = csr_array(check_array(X, accept_sparse="csr", ensure_all_finite=False, input_name="X"))
+    if not (X.format == "csr" and X.ndim == 2 and X.nnz and X.dtype.kind == "f"):
+        from sklearn.utils import check_array
+
+        X = check_array(X, accept_sparse="csr", ensure_all_finite=False, input_name="X")
+    given, X = X, csr_array(X)
     X.check_format()  # kernels trust the indices
-    if X.dtype != float_type(X) or not X.has_canonical_format or not X.data.all():
+    if X.dtype != float_type(X) or not given.has_canonical_format or not X.data.all():
         X = X.astype(float_type(X))
         X.sum_duplicates()
         X.eliminate_zeros()
     return X
 
 
-def _copy_rows(X: Array, dtype: np.dtype) -> Array:
+def _copy_rows(X: Array, dtype: np.dtype, n_jobs: int | None) -> Array:
     """Copy in slabs, which keeps the transposition of a frame's columns inside the cache."""
-    out, step = np.empty(X.shape, dtype), max(64, 2**14 // X.shape[1])
-    for start in range(0, len(X), step):
-        out[start : start + step] = X[start : start + step]
+    out, step = np.empty(X.shape, dtype), max(64, 2**15 // X.shape[1])
+
+    def job(first: int, last: int) -> None:
+        for start in range(first, last, step):
+            out[start : start + step] = X[start : start + step]
+
+    spread(job, len(X), 3 * X.size, n_jobs, step)
     return out
 
 

@@ -91,6 +91,7 @@ class SoftKMeans(BatchModel):
             rows, limits = self._open(data), Limits(self.max_iter, self.tol, progress)
             plan, start = self._plan(data, rows), self._array_start(data, rows)
             by_size, hard = start is None, Limits(self.max_iter, _HARD_TOL, progress)
+            limits = limits._replace(hurry=by_size)
             start = search(rows, plan, hard).centers if start is None else start
             rule = self._choose_rule(rows, start, None if by_size else hard)
             # With too few distinct rows the hard fit is exact, and every center stays on its row.

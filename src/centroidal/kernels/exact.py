@@ -9,10 +9,11 @@ from .jit import inline, kernel
 from .layout import Tile, fill_tile, weight_of
 from .simd.memory import item, load, load_head, store
 from .simd.pairs import add_gap, score_tile
-from .simd.vector import bits, cast, fill, greatest, magnitude, maximum, minimum, total, where
+from .simd.vector import bits, cast, fill, four_totals, greatest, magnitude, maximum, minimum, total, where
 
 LIMIT = 1e307  # the largest magnitude whose differences cannot overflow
 _SMALL, _LARGE = 1e-270, 1e300  # a sum outside these may have lost terms to the exponent's range
+_NARROW = 8  # columns that one vector holds
 _STEP = 4  # float64 columns at a time: few enough that narrow rows waste little
 _STRIDE = ROWS  # and along the bulk of a wide row
 
@@ -67,12 +68,31 @@ def pair_cost(form: Form, X: Array, i: int, centers: Array, j: int, scale: float
     return total(add_gap(form, even, gap * scale) + odd) + bulk
 
 
+@inline
+def _narrow_terms(form: Form, X: Array, i: int, centers: Array, labels: Array, scale: float) -> Array:
+    d, j = X.shape[1], labels[np.uint64(i)]
+    gap = cast(load_head(X, i * d, _NARROW, d), centers) - load_head(centers, j * d, _NARROW, d)
+    return add_gap(form, fill(0.0, _NARROW), gap * scale)
+
+
 @kernel
 def measure_rows(
     form: Form, X: Array, labels: Array, centers: Array, scale: float, start: int, stop: int, costs: Array
 ) -> None:
-    """Write each row's cost under its label."""
-    for i in range(start, stop):
+    """Write each row's cost under its label. Narrow rows go in fours, from `start` on."""
+    d = X.shape[1]
+    fours = stop - (stop - start) % 4 if d <= _NARROW else start
+    for i in range(start, fours, 4):
+        a, b = (
+            _narrow_terms(form, X, i, centers, labels, scale),
+            _narrow_terms(form, X, i + 1, centers, labels, scale),
+        )
+        c, e = (
+            _narrow_terms(form, X, i + 2, centers, labels, scale),
+            _narrow_terms(form, X, i + 3, centers, labels, scale),
+        )
+        store(costs, i, four_totals(a, b, c, e))
+    for i in range(fours, stop):
         costs[i] = pair_cost(form, X, i, centers, labels[i], scale)
 
 

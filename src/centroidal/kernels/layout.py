@@ -6,8 +6,8 @@ import numpy as np
 
 from ..arrays import Array
 from .cpu import ROWS, SPAN
-from .jit import inline, kernel
-from .simd.memory import gather, gather_four, item, load, load_head, prefetch, store
+from .jit import inline
+from .simd.memory import gather, gather_four, load, load_head, prefetch, store
 from .simd.vector import cast, lane_numbers, minimum
 
 
@@ -57,22 +57,6 @@ def fill_tile(X: Array, picks: Array, at: int, stop: int, tile: Tile) -> None:
         for column in gather_four(X, rows, 0, f, ROWS):
             store(values, f * ROWS, (cast(column, shift) - shift[f]) * scale)
             f += 1
-
-
-@kernel
-def gather_columns(X: Array, rows: Array, first: int, out: Array) -> None:
-    """Copy `X[rows, first : first + len(out)].T` to `out`, whose lines have a tile to spare."""
-    count, width = len(out), out.shape[1]
-    whole = len(rows) - len(rows) % SPAN if count >= 4 else 0
-    for at in range(0, whole, SPAN):
-        for start in range(0, count, 4):
-            f = minimum(start, count - 4)
-            for column in gather_four(X, rows, at, first + f, SPAN):
-                store(out, f * width + at, column)
-                f += 1
-    for at in range(whole, len(rows)):
-        for f in range(count):
-            out[f, at] = item(X, rows[at] * X.shape[1] + first + f)
 
 
 @inline

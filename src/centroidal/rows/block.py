@@ -156,6 +156,10 @@ class Block(ABC):
         """These rows in the host's memory, if they are there already or are not too many to copy."""
         return self
 
+    def for_search(self) -> "Block":
+        """These rows in the form in which many small descents are quickest."""
+        return self
+
     def sharpen(self) -> bool:
         """Make rough costs more precise. Say whether that was possible."""
         return False

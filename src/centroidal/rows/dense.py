@@ -9,14 +9,13 @@ from ..kernels.cpu import ROWS
 from ..kernels.distances import NEAR, list_nearest, tabulate
 from ..kernels.exact import measure_rows
 from ..kernels.forms import Form, Squares
-from ..kernels.layout import gather_columns
-from ..metrics.manhattan import medians
 from ..threads import spread
-from .block import UNWEIGHTED, Block, Sweep, group_rows
+from .block import UNWEIGHTED, Block, Sweep
 from .coded_labels import CodedLabeler
 from .exact_labels import ExactLabeler
 from .frame import Frame, frame_of, make_tile
 from .means import RunningMeans
+from .medians import Medians
 from .paths import choose_labeler, rough_code
 
 
@@ -39,6 +38,10 @@ class DenseBlock(Block):
     @cached_property
     def rough_shift(self) -> Array:
         return self.frame.padded_shift(self.X.dtype)
+
+    @cached_property
+    def medians(self) -> Medians:
+        return Medians(self.X, self.n_jobs)
 
     def forget(self) -> None:
         super().forget()
@@ -76,29 +79,10 @@ class DenseBlock(Block):
     def sweep(self, centers: Array) -> Sweep:
         labels = self.labels(centers)
         if self.metric.uses_median:
-            return self._medians(labels, len(centers))
+            return self.medians.under(labels, self.weights, len(centers))
         if self._means is None:
             self._means = RunningMeans(self.view, self.weights, len(centers), self.frame.scale, self.n_jobs)
         return self._means.update(labels)
-
-    def _medians(self, labels: Array, k: int) -> Sweep:
-        groups, centers, weighted = group_rows(labels, k), np.zeros((k, self.d)), len(self.weights) > 1
-
-        def job(first: int, last: int) -> None:
-            for j in range(first, last):
-                if len(rows := groups[j]):
-                    width = max(1, 2**22 // len(rows))  # columns at a time, which bounds the copies
-                    for f in range(0, self.d, width):
-                        columns = np.empty((min(width, self.d - f), len(rows) + ROWS), float_type(self.X))
-                        gather_columns(self.view, rows, f, columns)
-                        centers[j, f : f + width] = medians(
-                            columns[:, :-ROWS], self.weights[rows] if weighted else None
-                        )
-
-        spread(job, k, 10 * self.X.size, self.n_jobs)
-        return Sweep(
-            centers, np.bincount(labels, self.weights if weighted else None, k).astype(float), np.inf
-        )
 
     def differs(self, labels: Array, centers: Array) -> Array:
         parts = np.array_split(np.arange(self.n), 1 + self.X.size // 2**22)
@@ -111,6 +95,7 @@ class DenseBlock(Block):
             self.n,
             self.n * (self.d / 2 + 6),
             self.n_jobs,
+            4,
         )
         return costs
 

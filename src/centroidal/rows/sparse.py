@@ -1,4 +1,4 @@
-"""A block of CSR rows. They are never made dense, but the centers are."""
+"""A block of CSR rows. Only the centers, and the smallest samples, are ever made dense."""
 
 import functools
 from collections.abc import Callable
@@ -13,10 +13,11 @@ from ..kernels.exact import LIMIT
 from ..kernels.forms import SQUARES
 from ..threads import spread
 from .block import UNWEIGHTED, Block, Sweep, group_rows
-from .dense import label_rows
+from .dense import DenseBlock, label_rows
 from .frame import Frame, aligned, check_values
 
 _SLAB = 2**20  # scores held at a time by one thread
+_MOST_DENSE = 2**20  # values in a sample that is searched in dense form
 
 
 def _arrays(X: Any) -> sparse.Csr:
@@ -89,6 +90,12 @@ class SparseBlock(Block):
 
     def points(self, rows: Array) -> Array:
         return np.asarray(self.X[rows].astype(np.float64).toarray())
+
+    def for_search(self) -> Block:
+        if self.n * self.d > min(_MOST_DENSE, 2**16 + 30 * self.X.nnz):
+            return self
+        points = self.points(np.arange(self.n)).astype(self.X.dtype)
+        return DenseBlock(points, self.weights, self.metric, self.n_jobs, self.frame)
 
     def like(self, points: Array) -> Block:
         return SparseBlock(

@@ -1,12 +1,17 @@
 """Steps: what algorithms ask of every block, each with the rule that merges two answers."""
 
+import functools
+import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
 from ..kernels.exact import tally_clusters
+from ..threads import spread
 from .block import UNWEIGHTED, Block, Sweep
+
+_STRIPE = 2**17  # rows tallied together, whatever the threads
 
 
 def sweep(block: Block, centers: Array) -> Sweep:
@@ -34,10 +39,27 @@ class Tally(NamedTuple):
 
 
 def tally(block: Block, centers: Array) -> Tally:
-    table = np.zeros((len(centers), 4))
-    tally_clusters(block.labels(centers, False), block.costs(centers, False), block.weights, table)
-    weights, costs, lowest, rows = table.T
-    return Tally(weights, costs, lowest, np.where(weights > 0, block.row_numbers(rows.astype(np.intp)), -1))
+    labels, costs = block.labels(centers, False), block.costs(centers, False)
+
+    def count(start: int) -> Tally:
+        table, part = np.zeros((len(centers), 4)), slice(start, start + _STRIPE)
+        tally_clusters(
+            labels[part], costs[part], block.weights[part if len(block.weights) > 1 else ...], table
+        )
+        weights, totals, lowest, rows = table.T
+        return Tally(
+            weights,
+            totals,
+            lowest,
+            np.where(weights > 0, block.row_numbers(rows.astype(np.intp) + start), -1),
+        )
+
+    if block.n <= _STRIPE:
+        return count(0)
+    parts = spread(
+        lambda a, b: list(map(count, range(a, b, _STRIPE))), block.n, 10 * block.n, block.n_jobs, _STRIPE
+    )
+    return functools.reduce(Tally.merge, itertools.chain(*parts))
 
 
 class Sum(NamedTuple):
@@ -45,6 +67,15 @@ class Sum(NamedTuple):
 
     def merge(self, other: "Sum") -> "Sum":
         return Sum(self.value + other.value)
+
+
+def fall(block: Block, centers: Array, moved: Array) -> Sum:
+    """The cost that rows save, under their labels, as the centers move."""
+    return Sum(
+        float(
+            ((block.costs(centers) - block.costs_under(block.labels(centers), moved)) * block.weights).sum()
+        )
+    )
 
 
 def total_distance(block: Block, centers: Array) -> Sum:
