@@ -1,5 +1,6 @@
 """Parquet files and folders, read a run of rows at a time through DuckDB."""
 
+import bisect
 import glob
 import itertools
 import re
@@ -18,7 +19,7 @@ def connect(**settings: Any) -> Any:
     db = duckdb.connect(
         config={"autoinstall_known_extensions": False, "autoload_known_extensions": False, **settings}
     )
-    db.execute("SET enable_progress_bar = false")
+    db.execute("SET enable_progress_bar = false; SET enable_external_file_cache = false")
     return db
 
 
@@ -87,7 +88,10 @@ def survey(db: Any, path: Path, cells: int) -> Layout:
             raise ValueError(f"{file} and {files[0]} differ in the columns {sorted(names ^ first)}.")
         most, start = max(1, cells // len(names)), 0
         while ends and start < ends[-1]:
-            stop = max((end for end in ends if start < end <= start + most), default=start + most)
+            after = ends[bisect.bisect_right(ends, start) : bisect.bisect_right(ends, start + 2 * most)]
+            stop = max(
+                (end for end in after if end <= start + most), default=after[0] if after else start + most
+            )
             rows = f"WHERE file_row_number >= {start} AND file_row_number < {stop}"
             if "file_row_number" in map(str.lower, names):  # the user's column hides DuckDB's
                 rows = f"LIMIT {stop - start} OFFSET {start}"

@@ -103,6 +103,12 @@ class Cells:
             f"WHEN {fits(tidied(cell), style)} THEN {bare}::DOUBLE ELSE 'inf'::DOUBLE END)"
         )
 
+    def dtype(self, columns: list[int]) -> type:
+        """Columns stored as float32 stay so."""
+        if self.table.array is not None:
+            return float_type(self.table.array)
+        return np.float32 if all(self.table.types[c] == "FLOAT" for c in columns) else np.float64
+
     def read(self, part: Part, columns: list[int]) -> Array:
         """The (rows, columns) numbers, or codes of categories, with NaN where a cell is missing.
 
@@ -113,7 +119,8 @@ class Cells:
             values: Array = np.asarray(table.array[part.start : part.stop], float_type(table.array))
             values = values if columns == list(range(values.shape[1])) else values[:, columns]
         else:
-            selection = ", ".join(f"coalesce(({self.expression(c)})::DOUBLE, 'nan') AS x{c}" for c in columns)
+            kind = "FLOAT" if self.dtype(columns) is np.float32 else "DOUBLE"
+            selection = ", ".join(f"coalesce(({self.expression(c)})::{kind}, 'nan') AS x{c}" for c in columns)
             try:
                 found = table.space.run(f"SELECT {selection} FROM {table.source(part)}").fetchnumpy()
             except duckdb.Error as error:

@@ -39,8 +39,8 @@ def _scan(cells: Cells, columns: list[int]) -> _Scan:
         sample[-(-part.start // step) : -(-part.stop // step)] = values[-part.start % step :: step]
         lows, highs = np.fmin(lows, np.fmin.reduce(values)), np.fmax(highs, np.fmax.reduce(values))
         with np.errstate(all="ignore"):
-            if np.isnan(sums := values.sum(axis=0)).any():
-                sums, has_gaps = np.nansum(values, axis=0), True
+            if np.isnan(sums := values.sum(axis=0, dtype=np.float64)).any():
+                sums, has_gaps = np.nansum(values, axis=0, dtype=np.float64), True
             totals += sums
     for c in np.flatnonzero(~(np.fmin.reduce(sample) < np.fmax.reduce(sample))) if step > 1 else ():
         sample[:2, c] = lows[c], highs[c]  # the sample missed the few rows that differ

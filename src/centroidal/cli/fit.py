@@ -101,6 +101,7 @@ def run(source: ReadOptions, options: FitOptions, targets: WriteOptions) -> None
             write_report(targets.report, source.file, table, matrix, model, summary, choice)
     if targets.model:
         model.verbose, model.feature_names_in_ = 0, np.array([f.formula for f in matrix.features], object)
+        del model.labels_  # those are in the output
         save(model, targets.model, {"features": list(map(dataclasses.asdict, matrix.features))})
     for note in notes:
         tell(note)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, float_type
+from ..arrays import Array
 from ..estimators import stores
 from ..estimators.inputs import read_rows
 from .cells import Cells
@@ -57,7 +57,9 @@ class Preparer:
         X = np.where(missing[:, self._places], fills, X) if has_gaps else X
         if offsets.any() or (units != 1).any():
             with np.errstate(over="ignore"):
-                X = np.clip((X - offsets) / units, -1e300, 1e300)
+                X = X - offsets
+                X /= units
+            np.clip(X, -(most := min(1e300, float(np.finfo(values.dtype).max))), most, out=X)
         return X.astype(values.dtype, copy=False), usable
 
     def notes(self) -> list[str]:
@@ -96,7 +98,7 @@ class Matrix:
 def assemble(preparer: Preparer, values: Array | None) -> Matrix:
     """Prepare every part. `values` holds the preparer's columns, where they are in memory."""
     table, width = preparer.cells.table, len(preparer.features)
-    usable, dtype = np.empty(table.n, bool), np.dtype(float_type(table.array))
+    usable, dtype = np.empty(table.n, bool), np.dtype(preparer.cells.dtype(preparer.columns))
     is_large = table.n * width * dtype.itemsize > stores.HELD_BYTES
     X: Array = np.empty((0 if is_large else table.n, width), dtype)
     path, count = table.space.folder / "matrix", 0

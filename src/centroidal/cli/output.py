@@ -27,6 +27,7 @@ _FORMATS = {
     ".jsonl": "FORMAT json",
     ".ndjson": "FORMAT json",
 }
+_UNPACKED = ", COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 1"  # for pieces that are only merged
 _FORMULA = r"^(\s*[=+@-]\s*\S|[\t\r])"
 
 
@@ -137,12 +138,14 @@ def write_rows(table: Table, model: Any, results: Iterable[Labeled], options: Wr
             space.db.register("results", columns)
             direct = draft and not part.start and (len(table.parts) == 1 or not is_parquet)
             piece = draft if draft and direct else space.folder / f"piece{part.start}"
-            header = f", HEADER {not part.start}" if is_text else ""
+            extra = (
+                f", HEADER {not part.start}" if is_text else _UNPACKED if is_parquet and not direct else ""
+            )
             _copy(
                 space,
                 f"SELECT {selection} FROM {table.source(part)} POSITIONAL JOIN results",
                 piece,
-                form + header,
+                form + extra,
             )
             if is_parquet and not direct:
                 pieces.append(literal(piece))

@@ -17,9 +17,9 @@ from ..arrays import Array
 from ..parquet import connect, is_numeric
 from ..threads import count_threads
 
-PART_CELLS = 2**23  # read, prepared and written at a time
+PART_CELLS = 2**22  # read, prepared and written at a time
 _MOST_THREADS = 8
-_THREAD_BYTES = 160e6  # of DuckDB's memory; what does not fit spills to the private folder
+_THREAD_BYTES = 120e6  # of DuckDB's memory; what does not fit spills to the private folder
 
 
 @dataclass

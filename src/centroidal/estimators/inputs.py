@@ -97,11 +97,13 @@ def _read_sparse(X: Any) -> Any:
 
 def _copy_rows(X: Array, dtype: np.dtype, n_jobs: int | None) -> Array:
     """Copy in slabs, which keeps the transposition of a frame's columns inside the cache."""
-    out, step = np.empty(X.shape, dtype), max(64, 2**15 // X.shape[1])
+    out, step = np.empty(X.shape, dtype), max(64, 2**15 // X.shape[1]) | 9
+    clash = X.strides[1] % 1024 == 0  # columns this far apart compete for the same cache sets
 
     def job(first: int, last: int) -> None:
         for start in range(first, last, step):
-            out[start : start + step] = X[start : start + step]
+            slab = X[start : start + step]
+            out[start : start + step] = slab.copy("F") if clash else slab
 
     spread(job, len(X), 3 * X.size, n_jobs, step)
     return out

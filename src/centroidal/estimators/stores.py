@@ -60,7 +60,7 @@ def _parquet_source(path: Path) -> Source:
 
     from .. import parquet
 
-    db = parquet.connect(temp_directory="", enable_external_file_cache=False)
+    db = parquet.connect(temp_directory="")
     layout = parquet.survey(db, path, CHUNK_VALUES)
     types = {name: kind for name, kind in layout.types.items() if not name.startswith(parquet.SAVED_INDEX)}
     for name, kind in types.items():

@@ -14,7 +14,7 @@ import numpy as np
 from ..arrays import Array, is_tensor
 from .chunked import Chunk, Chunks, Opened, Opener, Runner, merge_all
 
-CACHE_BYTES = 400e6  # for blocks and their scratch, from one pass to the next
+CACHE_BYTES = 350e6  # for blocks and their scratch, from one pass to the next
 
 
 class Source(NamedTuple):
