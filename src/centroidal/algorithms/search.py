@@ -39,6 +39,7 @@ EFFORTS = {
     "best": Effort(400, 30_000, 48, 100, 3e9, 6, 10, 16),
 }
 _HOST_WORK = 5e9  # rows x columns x centers: past this, a GPU would mostly wait for the polish
+_SPARSE = 20  # rows for each sampled one, from which a fast fit that sweeps does so thrice
 _AMPLE = 24  # sampled rows a center, from which a fast fit gains little by sweeping
 
 
@@ -77,7 +78,7 @@ def _search_once(rows: Rows, plan: Plan, limits: Limits) -> Run:
     if plan.effort == "fast" and limits.tol and sample is not block:
         if size >= _AMPLE * plan.k:
             return Run(centers, 1, False)  # the one sweep is that which labels the rows
-        limits = limits._replace(max_iter=1)
+        limits = limits._replace(max_iter=min(limits.max_iter, 1 if rows.n < _SPARSE * size else 3))
     limits = limits._replace(hurry=True)
     if held is not rows:
         centers = lloyd(held, centers, limits._replace(tol=limits.tol / 2)).centers
@@ -96,7 +97,8 @@ def explore(sample: Block, n: int, plan: Plan, limits: Limits) -> Array:
     sweeps = effort.sweeps * min(max(n / (k * sample.d * 16), 0.15), 1)
     work = sweeps * sample.sweep_work(k) * n / sample.n
     work += effort.least_work * min(1, 600 / sample.n)
-    patience = 3 + int(effort.patience * min(8 * k - 8, 20 + 3 * k))
+    # The last few parts in ten thousand are only worth chasing on the rows themselves.
+    patience = 3 + int(effort.patience * min(8 * k - 8, 20 + 3 * k) * (1 if sample.n == n else 0.4))
     found: list[tuple[float, Array]] = []
     while not found or (len(found) < effort.starts and work > 0):
         limits.progress("Seeding", 0, 1)
@@ -116,7 +118,9 @@ def _seed(sample: Block, plan: Plan) -> Array:
         return random_centers(sample, plan.k, plan.rng)
     size = max(1024, plan.k * EFFORTS[plan.effort].seed_rows_a_center)
     few = summarize(MemoryRows(sample), plan.k, size, plan.rng) if sample.d > 16 else sample
-    return greedy_centers(few, plan.k, plan.rng)
+    return greedy_centers(
+        few, plan.k, plan.rng, 3 if plan.effort == "fast" and plan.k * few.d > 2**16 else None
+    )
 
 
 def _polish(block: Block, centers: Array, rounds: int, limits: Limits) -> Array:

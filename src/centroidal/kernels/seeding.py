@@ -1,10 +1,11 @@
-"""The greedy choice of new centers from a pool of candidates."""
+"""Drawing rows, and the greedy choice of new centers among them."""
 
 import numpy as np
 
 from ..arrays import Array
 from .cpu import ROWS
 from .jit import inline, kernel
+from .layout import weight_of
 from .simd.memory import load, load_head
 from .simd.vector import cast, fill, fma, maximum, minimum, total
 
@@ -55,4 +56,17 @@ def draw_by_cost(weights: Array, costs: Array, places: Array, rows: Array) -> No
         while running <= places[p] * whole and i + 1 < len(costs):
             i += 1
             running += np.float64(weights[i]) * costs[i]
+        rows[p] = i
+
+
+@kernel
+def draw_by_mass(
+    weights: Array, costs: Array, labels: Array, per_cost: float, per_row: Array, marks: Array, rows: Array
+) -> None:
+    """The rows at sorted `marks` along the running total of `weight * (cost * per_cost + per_row[label])`."""
+    i, running = -1, 0.0
+    for p in range(len(marks)):
+        while running <= marks[p] and i + 1 < len(costs):
+            i += 1
+            running += weight_of(weights, i) * (costs[i] * per_cost + per_row[np.uint32(labels[i])])
         rows[p] = i

@@ -10,6 +10,7 @@ from ..threads import spread
 from .frame import check_values, make_tile
 
 EVERY_ROW = np.empty(0, np.int32)
+_SLAB = 2**15  # labels renumbered at a time, within the cache
 
 
 def repeats(centers: Array) -> Array:
@@ -49,7 +50,14 @@ class ExactLabeler:
 
         A row that ties was in doubt, so only such rows are looked at again.
         """
-        self.labels[:] = np.argsort(order).astype(np.int32).take(self.labels)
+        numbers, labels = np.argsort(order).astype(np.int32), self.labels
+
+        def job(start: int, stop: int) -> None:
+            for a in range(start, stop, _SLAB):
+                part = labels[a : min(a + _SLAB, stop)]
+                part[:] = numbers.take(part)
+
+        spread(job, len(labels), 3 * len(labels), self.n_jobs)
         settled, self._settled = self._settled, []
         for picks, start, stop in settled:
             self.settle(centers, picks, start, stop)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..kernels.exact import tally_clusters
+from ..kernels.seeding import draw_by_mass
 from ..threads import spread
 from .block import UNWEIGHTED, Block, Sweep
 
@@ -140,13 +141,21 @@ class Mass(NamedTuple):
     per_cost: float = 0.0
     per_row: Array | None = None
 
-    def of(self, block: Block) -> Array:
-        if self.centers is None or self.per_row is None:
-            return block.row_weights()
-        masses = block.costs(self.centers, False) * self.per_cost
-        masses += self.per_row.take(block.labels(self.centers, False))
-        masses *= block.weights
-        return masses
+    def find(self, block: Block, places: Array, total: float) -> tuple[Array, Array]:
+        """The rows at sorted `places` in [0, 1) along a block's mass, and the share of it that each has."""
+        weights = block.row_weights()
+        if self.centers is not None and self.per_row is not None:
+            costs, labels = block.costs(self.centers, False), block.labels(self.centers, False)
+            rows = np.empty(len(places), np.intp)
+            draw_by_mass(block.weights, costs, labels, self.per_cost, self.per_row, places * total, rows)
+            return rows, weights[rows] * (costs[rows] * self.per_cost + self.per_row[labels[rows]]) / total
+        if len(block.weights) == 1:
+            return np.minimum((places * block.n).astype(np.intp), block.n - 1), np.full(
+                len(places), 1 / block.n
+            )
+        running = np.cumsum(weights)
+        rows = np.minimum(running.searchsorted(places * running[-1], "right"), block.n - 1)
+        return rows, weights[rows] / running[-1]
 
 
 def draw(block: Block, mass: Mass, offsets: Array, places: Array, weighted: bool) -> Each:
@@ -154,26 +163,19 @@ def draw(block: Block, mass: Mass, offsets: Array, places: Array, weighted: bool
 
     If `weighted`, each comes once, with the weight that makes sums over them unbiased.
     """
-    size, share = len(places), 1.0
+    size, share, number = len(places), 1.0, offsets.searchsorted(block.offset) if len(offsets) > 1 else 0
     if len(offsets) > 1:
         ends = np.append(0, np.cumsum(mass.totals))
-        low, high = ends[offsets.searchsorted(block.offset) :][:2] / ends[-1]
+        low, high = ends[number : number + 2] / ends[-1]
         first, last = places.searchsorted([low, high if high < 1 else 2])
         if first >= last or low == high:
             return Each([])
         places, share = (places[first:last] - low) / (high - low), high - low
-    masses = mass.of(block)
-    if masses.strides == (0,):
-        rows, total = (places * block.n).astype(np.intp), masses[0] * block.n
-    else:
-        running = np.cumsum(masses)
-        rows, total = running.searchsorted(places * running[-1], "right"), running[-1]
-    rows = np.minimum(rows, block.n - 1)
+    rows, shares = mass.find(block, places, mass.totals[number])
     if not weighted:
         return Each([block.subset(rows, UNWEIGHTED)])
-    rows, counts = np.unique(rows, return_counts=True)
-    expected = masses[rows] / total * share * size
-    return Each([block.subset(rows, block.row_weights()[rows] * counts / expected)])
+    rows, firsts, counts = np.unique(rows, return_index=True, return_counts=True)
+    return Each([block.subset(rows, block.row_weights()[rows] * counts / (shares[firsts] * share * size))])
 
 
 def copy(block: Block) -> Each:
