@@ -155,6 +155,12 @@ def test_an_unreadable_file_is_named(tmp_path):
         KMeans(3).fit(rows)
 
 
+def test_a_path_of_another_kind_is_refused(tmp_path):
+    (tmp_path / "X.csv").write_text("1,2\n3,4\n")
+    with pytest.raises(ValueError, match="centroidal fit"):
+        KMeans(2).fit(str(tmp_path / "X.csv"))
+
+
 def test_parquet_columns_are_checked(tmp_path):
     model = KMeans(3).fit(store("parquet", X, tmp_path))
     pd.DataFrame(X, columns=NAMES[::-1]).to_parquet(tmp_path / "reversed.parquet")

@@ -35,6 +35,7 @@ def _pick(numbers: Array, chunk: Chunk) -> Each:
 
 def _write_labels(block: Block, centers: Array, out: Array) -> Each:
     out[block.offset :][: block.n] = block.labels(centers, False)
+    block.release()  # this is the last pass, and the labels need the room
     return Each([])
 
 

@@ -20,15 +20,17 @@ def is_store(X: Any) -> bool:
     if isinstance(X, os.PathLike | np.memmap):
         return True
     if isinstance(X, str):
-        return X.lower().endswith((".npy", ".parquet", ".pq")) or os.path.isdir(X)
+        return X.lower().endswith((".npy", ".parquet", ".pq")) or os.path.exists(X)
     return type(X).__module__.partition(".")[0] in ("zarr", "h5py")
 
 
 def open_store(X: Any) -> Source:
     if not isinstance(X, str | os.PathLike):
         return array_source(X, getattr(X, "filename", None) or X)
-    if (path := Path(X)).suffix.lower() != ".npy":
+    if (path := Path(X)).is_dir() or path.suffix.lower() in (".parquet", ".pq"):
         return _parquet_source(path)
+    if path.suffix.lower() != ".npy":
+        raise ValueError(f"Cannot read {path}: X may name .npy or Parquet. For tables, run `centroidal fit`.")
     try:
         return array_source(np.load(path, mmap_mode="r"), path)
     except (ValueError, EOFError) as error:

@@ -71,6 +71,11 @@ class Block(ABC):
         self._costs: Array | None = None
         self._rough_weights: Array | None = None
 
+    def release(self) -> None:
+        """Drop the cache, and the last labels with it."""
+        self.forget()
+        vars(self).pop("_labels", None)
+
     @property
     def last_centers(self) -> Array | None:
         """Those that the cache holds labels for."""

@@ -69,7 +69,7 @@ def _footprint(thing: Any, seen: set[int]) -> int:
 class LocalChunks(Chunks):
     def __init__(self, source: Source, weights: Array, n_jobs: int | None, budget: float = 0) -> None:
         self._source, self._weights, self.n_jobs = source, weights, n_jobs
-        self._budget = budget or max(CACHE_BYTES - 4 * source.cuts[-1], CACHE_BYTES / 4)  # less the labels
+        self._budget = budget or CACHE_BYTES
         self._spans = list(itertools.pairwise(source.cuts))
 
     def _read(self, spans: list[tuple[int, int]]) -> Iterator[Chunk]:
