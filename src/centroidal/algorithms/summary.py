@@ -55,5 +55,7 @@ def hold(rows: Rows, k: int, least: int, rng: np.random.Generator) -> Rows:
         is_thin = rows.n < k * (rows.d + 16)  # then a sample would mostly show its own noise
         size = min(rows.n, 2 * _HELD_VALUES // rows.d) if is_thin else _HELD_VALUES // rows.d
         size = size if is_thin or rows.metric.uses_median else min(size, rows.n // 10)
-        rows.stand_in = MemoryRows(summarize(rows, k, max(least, min(size, max(_HELD_A_CENTER * k, rows.n // _MANY // 2))), rng))
+        rows.stand_in = MemoryRows(
+            summarize(rows, k, max(least, min(size, max(_HELD_A_CENTER * k, rows.n // _MANY // 2))), rng)
+        )
     return rows.stand_in
