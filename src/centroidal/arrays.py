@@ -21,6 +21,11 @@ def plain(X: Array) -> Array:
     return view
 
 
+def is_dask(X: Any) -> bool:
+    """Whether `X` is a Dask collection, without the cost of importing Dask."""
+    return hasattr(X, "to_delayed")
+
+
 def is_tensor(X: Any) -> bool:
     """Whether `X` is a PyTorch tensor, without the cost of importing PyTorch."""
     return hasattr(X, "is_cuda") and hasattr(X, "detach")

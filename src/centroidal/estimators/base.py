@@ -10,7 +10,7 @@ import numpy as np
 from ..algorithms.finishing import Clustering
 from ..algorithms.lloyd import Run
 from ..algorithms.search import Plan
-from ..arrays import Array, is_sparse, to_host
+from ..arrays import Array, is_dask, is_sparse, to_host
 from ..metrics.metric import Metric
 from ..metrics.table import restore_metric
 from ..rows import steps
@@ -20,7 +20,7 @@ from ..rows.rows import Rows
 from .dataset import Dataset
 from .inputs import read_centers
 from .options import check_options, generator
-from .placement import is_dask, read_dataset
+from .placement import read_dataset
 from .saving import Saveable, is_table, require
 
 _SAVED = {

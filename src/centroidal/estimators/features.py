@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..arrays import Array, is_sparse, to_host
+from ..arrays import Array, is_dask, is_sparse, to_host
 from ..kernels.exact import LIMIT
 from .inputs import frame_values, read_weights
 
@@ -106,7 +106,7 @@ def read_batch(X: Any, known: Features) -> tuple[list[Hashable], Array]:
     """
     if is_sparse(X):
         raise ValueError("The online classes take sparse rows as dicts, one at a time, or as X.toarray().")
-    if isinstance(X, str | os.PathLike) or hasattr(X, "to_delayed"):
+    if isinstance(X, str | os.PathLike) or is_dask(X):
         raise ValueError(
             "The online classes take batches in memory. KMeans takes files and Dask collections."
         )

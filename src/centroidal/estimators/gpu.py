@@ -3,7 +3,7 @@
 import warnings
 from typing import Any, NamedTuple
 
-from ..arrays import float_type, is_tensor, to_host
+from ..arrays import float_type, is_tensor
 from .dataset import Dataset
 
 _NATIVE = {f"torch.{name}" for name in ("float64", "float32", "float16", "bfloat16", "uint8", "int8")}
@@ -58,4 +58,4 @@ class GpuDataset(Dataset):
         self._weigh(sample_weight)
 
     def glimpse(self) -> Dataset:
-        return Dataset(to_host(self.X), None, self.n_jobs)
+        return Dataset(self.X, None, self.n_jobs)

@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, is_sparse, to_host
+from ..arrays import Array, is_dask, is_sparse, to_host
 from ..metrics.pairwise import Precomputed
 from .inputs import read_rows
-from .placement import is_dask
 from .stores import is_store
 
 

@@ -4,17 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import is_sparse, is_tensor
+from ..arrays import is_dask, is_sparse, is_tensor
 from . import gpu, stores
 from .dataset import Dataset
 from .inputs import column_names, read_rows
 from .large import DaskDataset, LocalDataset
 
 GPU_METRICS = "euclidean", "l2", "cosine"
-
-
-def is_dask(X: Any) -> bool:
-    return hasattr(X, "to_delayed")
 
 
 def read_dataset(

@@ -163,7 +163,7 @@ def draw(block: Block, mass: Mass, offsets: Array, places: Array, weighted: bool
 
     If `weighted`, each comes once, with the weight that makes sums over them unbiased.
     """
-    size, share, number = len(places), 1.0, offsets.searchsorted(block.offset) if len(offsets) > 1 else 0
+    size, share, number = len(places), 1.0, offsets.searchsorted(block.offset)
     if len(offsets) > 1:
         ends = np.append(0, np.cumsum(mass.totals))
         low, high = ends[number : number + 2] / ends[-1]
