@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from centroidal import KMeans
-from centroidal.kernels import coded, screen
-from centroidal.kernels.forms import ABSOLUTES, PRODUCTS, SQUARES
+from centroidal.kernels import float_screen, int_screen
+from centroidal.kernels.distance_kinds import ABSOLUTES, PRODUCTS, SQUARES
 from centroidal.rows import coded_labels
 from centroidal.rows.ball_labels import BallLabeler
 from centroidal.rows.coded_labels import CodedLabeler
@@ -138,22 +138,22 @@ def mislabeled(path):
 @pytest.mark.parametrize("path", ["products", "differences", "manhattan"])
 def test_too_small_a_float_bound_is_caught(path, monkeypatch):
     assert mislabeled(path) == 0
-    monkeypatch.setattr(screen, "rounding", lambda d: 2.0**-32)
+    monkeypatch.setattr(float_screen, "rounding", lambda d: 2.0**-32)
     assert mislabeled(path) > 0
 
 
 @pytest.mark.parametrize("path", ["words", "int16", "int8"])
 def test_too_small_an_integer_bound_is_caught(path, monkeypatch):
     assert mislabeled(path) == 0
-    encode = coded.encode_rows
+    encode = int_screen.encode_rows
 
     def understate(*args):
         encode(*args)
         stats = args[-1].stats
-        stats[:, coded.BASE] += 0.99 * stats[:, coded.SLACK]
-        stats[:, coded.SLACK] *= 0.01
+        stats[:, int_screen.BASE] += 0.99 * stats[:, int_screen.SLACK]
+        stats[:, int_screen.SLACK] *= 0.01
 
-    monkeypatch.setattr(coded, "encode_rows", understate)
+    monkeypatch.setattr(int_screen, "encode_rows", understate)
     assert mislabeled(path) > 0
 
 

@@ -191,6 +191,39 @@ DATA_CHECKS = [
 ]
 
 
+def placed(centers, **options):
+    model = OnlineKMeans(len(centers), **options)
+    model.centers = dict(enumerate(dicts(centers)))
+    return model
+
+
+@pytest.mark.parametrize("p", [1, 1.5, 2, 3, 2000])
+@pytest.mark.parametrize("unit", [1e-300, 1e-200, 1e200, 1e300])
+def test_extreme_units(unit, p):
+    rng = np.random.default_rng(0)
+    centers, X = rng.normal(size=(11, 3)), rng.normal(size=(65, 3))
+    X[:11] = centers
+    X[20::5, 1] = np.nan
+    gaps = np.nan_to_num(np.abs(X[:, None] - centers))
+    with np.errstate(divide="ignore"):
+        expected = np.logaddexp.reduce(p * np.log(gaps), axis=2).argmin(axis=1)
+    model = placed(centers * unit, p=p)
+    for size in 1, 64, 65:
+        np.testing.assert_array_equal(model.predict_many(X[-size:] * unit), expected[-size:])
+    assert [model.predict_one(x) for x in dicts(X * unit)] == expected.tolist()
+
+
+@pytest.mark.parametrize("unit", [2.0**-700, 2.0**700])
+def test_learning_in_extreme_units(unit):
+    plain, scaled = placed(B[:5]), placed(B[:5] * unit)
+    labels = [plain.learn_predict_one(x) for x in dicts(B)]
+    assert [scaled.learn_predict_one(x) for x in dicts(B * unit)] == labels
+
+
+def test_a_row_equal_to_a_center_is_not_lost_to_one_whose_gap_underflows():
+    assert placed([[1.0, 5e-324], [1.0, 0.0], [1.0, 0.0]]).predict_one({0: 1.0, 1: 0.0}) == 1
+
+
 def test_river_s_checks(model):
     checks.check_estimator(model)
     rows = dicts(np.tile(B[:200], 3), "abcdef")

@@ -37,9 +37,9 @@ def test_labels_on_a_lesser_cpu(name):
 
 COMPILE_ONLY = """
 import numpy as np, numba
-from centroidal.kernels import coded, cpu, screen
+from centroidal.kernels import cpu, float_screen, int_screen
 from centroidal.rows import coded_labels, exact_labels, float_labels, frame
-from centroidal.kernels.forms import PRODUCTS, SQUARES
+from centroidal.kernels.distance_kinds import PRODUCTS, SQUARES
 
 class Compiled(Exception):
     pass
@@ -53,8 +53,8 @@ def show(module, name):
         raise Compiled
     setattr(module, name, stop)
 
-show(screen, "screen_rows"), show(coded, "screen_codes")
-coded.encode_rows = coded_labels.describe_moves = lambda *args: None
+show(float_screen, "screen_rows"), show(int_screen, "screen_codes")
+int_screen.encode_rows = coded_labels.describe_moves = lambda *args: None
 X, box = np.eye(64), frame.Frame(np.zeros(64), 1.0)
 for labeler in (
     float_labels.FloatLabeler(X, SQUARES, 1, box, PRODUCTS, True),

@@ -73,8 +73,19 @@ def test_memory_stops_growing():
 
 @pytest.mark.parametrize("unit", [1e-200, 1e200])
 def test_extreme_units(unit):
-    model = StreamKMeans(3, summary_size=20, random_state=0).partial_fit(B[y.argsort()] * unit)
-    assert ari(y, model.predict(B * unit)) == 1
+    X = B * unit
+    model = StreamKMeans(3, summary_size=20, random_state=0).partial_fit(X[y.argsort()])
+    centers, labels = model.cluster_centers_, model.predict(X)
+    assert ari(y, labels) == 1
+    for size in 1, 64, 65:  # small batches take another path than large ones
+        parts = [model.predict(X[start : start + size]) for start in range(0, len(X), size)]
+        np.testing.assert_array_equal(np.concatenate(parts), labels)
+    assert [model.predict_one(dict(enumerate(row))) for row in X.tolist()] == labels.tolist()
+
+    by_first_column = reference.labels(X[:, :1], centers[:, :1])
+    X[:, 1] = np.nan
+    np.testing.assert_array_equal(model.predict_many(X), by_first_column)
+    assert [model.predict_one(dict(enumerate(row))) for row in X.tolist()] == by_first_column.tolist()
 
 
 def test_merging_two_halves():

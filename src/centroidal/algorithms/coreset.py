@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..kernels.bisect import STEP, Cells, halve_cells
+from ..kernels.bisect import COLUMNS_AT_ONCE, Cells, halve_cells
 from ..rows.frame import frame_of
 from ..threads import spread
 
@@ -25,7 +25,7 @@ def condense(rows: Weighted, size: int) -> Weighted:
     A far row ends up in a cell of its own, wherever it came in the stream.
     """
     n, d = rows.points.shape
-    X = rows.points if d % STEP == 0 else np.pad(rows.points, [(0, 0), (0, -d % STEP)])
+    X = rows.points if d % COLUMNS_AT_ONCE == 0 else np.pad(rows.points, [(0, 0), (0, -d % COLUMNS_AT_ONCE)])
     unit, room = rows.weights.max(), 2 * size + 1
     weights, scale = rows.weights / unit, frame_of(X).scale
     cells = Cells(

@@ -63,4 +63,4 @@ def _transfer(block: DenseBlock, centers: Array, passes: int) -> Valley:
     )
     centers = np.divide(state.means[:, :d], frame.scale, dtype=np.float64) + frame.shift
     work = _CALL + block.sweep_work(k) + (n + visits) * near.shape[1] * (12 + d / 6)
-    return Valley(centers, state.labels, state.costs, state.spares, cost, work)
+    return Valley(centers, state.labels, state.costs, state.second_costs, cost, work)

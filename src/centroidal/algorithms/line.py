@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..kernels.line import cut_at_price, total_outward, trace_cuts
+from ..kernels.optimal_1d import cut_at_price, total_outward, trace_cuts
 from ..rows.block import Block
 
 _CALL = 2**21  # values in one call, between which Ctrl-C is noticed

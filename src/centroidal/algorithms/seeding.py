@@ -5,9 +5,11 @@ import math
 import numpy as np
 
 from ..arrays import Array
-from ..kernels.seeding import draw_by_cost, pick_greedily
+from ..kernels.sampling import draw_by_mass
+from ..kernels.seeding import pick_greedily
 from ..rows.block import Block
 
+_ONE_LABEL, _NOTHING = np.zeros(1, np.int32), np.zeros(1)
 _TABLE = 2**22  # entries in one round's table of candidates against rows
 
 
@@ -15,7 +17,7 @@ def costly_points(block: Block, costs: Array, count: int, rng: np.random.Generat
     """Rows drawn by their weighted cost."""
     rows, places = np.empty(count, np.intp), rng.random(count)
     places.sort()
-    draw_by_cost(block.rough_weights(), costs, places, rows)
+    draw_by_mass(block.rough_weights(), costs, _ONE_LABEL, 1.0, _NOTHING, None, places, rows)
     return block.points(rows)
 
 

@@ -27,7 +27,7 @@ class Sequential:
         self.set_rate(rate)
 
     def set_rate(self, rate: float | None) -> None:
-        self.state[online.RATE] = -1 if rate is None else rate
+        self.state[online.RATE] = online.RUNNING_MEAN if rate is None else rate
 
     @property
     def d(self) -> int:

@@ -5,14 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..kernels.cpu import ROWS
-from ..kernels.swaps import Medoids, Problem, interleave, swap_medoids
+from ..kernels.cpu import TILE_ROWS
+from ..kernels.swaps import RANK_AFRESH, Medoids, Problem, interleave, swap_medoids
 from ..rows.block import Block
 from ..rows.frame import aligned, make_tile
 from ..threads import spread
 from .stopping import Limits
-
-_AFRESH = np.array([[-1, 0]])
 
 _SHAKEN = 10  # the most medoids that a shake replaces
 
@@ -26,8 +24,8 @@ class Swapped(NamedTuple):
 
 
 def _pose(block: Block, points: Array, k: int) -> Problem:
-    n, count, tiles = block.n, len(points), -(-len(points) // ROWS)
-    table, no_shift = aligned((tiles * ROWS, n), np.float32), np.zeros(n, np.float32)
+    n, count, tiles = block.n, len(points), -(-len(points) // TILE_ROWS)
+    table, no_shift = aligned((tiles * TILE_ROWS, n), np.float32), np.zeros(n, np.float32)
     block.fill_table(points, 1, 0, n, table[:count])
     spread(
         lambda a, b: interleave(table, count, make_tile(no_shift, n, np.float32), a, b),
@@ -36,7 +34,7 @@ def _pose(block: Block, points: Array, k: int) -> Problem:
         block.n_jobs,
     )
     weights = (block.row_weights() / block.weights.max()).astype(np.float32)
-    return Problem(table.reshape(tiles, n, ROWS), weights, aligned((k, ROWS), np.float32))
+    return Problem(table.reshape(tiles, n, TILE_ROWS), weights, aligned((k, TILE_ROWS), np.float32))
 
 
 def swap(
@@ -48,10 +46,10 @@ def swap(
     best = Medoids(
         picks.astype(np.intp), np.zeros((block.n, 2), np.int32), np.empty((block.n, 2), np.float32)
     )
-    first_loss = swap_medoids(problem, best, _AFRESH, 0, 0)[0]
+    first_loss = swap_medoids(problem, best, RANK_AFRESH, 0, 0)[0]
     if not first_loss < np.inf:
         raise ValueError("The distances are too large for float32. Rescale them.")
-    loss, passes = swap_medoids(problem, best, _AFRESH, 0, limits.max_iter)
+    loss, passes, converged = swap_medoids(problem, best, RANK_AFRESH, 0, limits.max_iter)
     failures = 0
     while failures < shakes and 1 < k < count and loss > 0:
         limits.progress("Searching", failures, shakes)
@@ -61,4 +59,4 @@ def swap(
         failures = 0 if result[0] < loss * (1 - 1e-9) else failures + 1
         if result[0] <= loss:  # moving along a plateau helps where distances are whole numbers
             best, loss = trial, result[0]
-    return Swapped(np.minimum(best.chosen, count - 1), loss, first_loss, abs(passes), passes > 0)
+    return Swapped(np.minimum(best.chosen, count - 1), loss, first_loss, passes, converged)

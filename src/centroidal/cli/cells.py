@@ -8,7 +8,7 @@ import duckdb
 import numpy as np
 
 from ..arrays import Array, float_type
-from ..kernels.exact import LIMIT
+from ..kernels.reach import LIMIT
 from ..parquet import literal, unreadable
 from .spelling import GROUPING, MARKS, MISSING, NUMBERS, SPACES, TIDYING, WITH_UNIT, is_number, readings
 from .table import Part, Table

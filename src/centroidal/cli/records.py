@@ -9,7 +9,7 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
-from ..kernels.exact import LIMIT
+from ..kernels.reach import LIMIT
 from .decoding import line_decoder
 from .options import ReadOptions
 from .spelling import find_column, is_number, readings, unique_names

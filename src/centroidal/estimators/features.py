@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..arrays import Array, is_dask, is_sparse, to_host
-from ..kernels.exact import LIMIT
+from ..kernels.reach import LIMIT
 from .inputs import frame_values, read_weights
 
 if TYPE_CHECKING:

@@ -10,9 +10,9 @@ import numpy as np
 from ..algorithms.coreset import Weighted
 from ..algorithms.stream import Stream, Summary
 from ..arrays import Array
-from ..kernels.exact import LIMIT
-from ..kernels.forms import SQUARES
+from ..kernels.distance_kinds import SQUARES
 from ..kernels.online import step_packed
+from ..kernels.reach import LIMIT
 from ..rows.dense import label_rows
 from .features import Clusterer, Features, Row, batch_weights, like_batch, read_batch, read_row, read_weight
 from .options import check_options, generator

@@ -9,7 +9,7 @@ from .jit import inline, kernel
 from .simd.memory import load, store
 from .simd.vector import fill, fma, maximum, total, where
 
-STEP = 4  # rows are padded with zeros to whole steps of columns
+COLUMNS_AT_ONCE = 4  # rows are padded with zeros to whole steps of columns
 _JURY = 10  # rows that a cell's axis is estimated from
 
 
@@ -27,19 +27,25 @@ class Cells(NamedTuple):
 def _along(X: Array, i: int, cells: Cells, cell: int, work: Array) -> tuple[float, float]:
     """Put a row's scaled gap from the mean in `work[0]`. Return its product with the axis, and its square."""
     width = X.shape[1]
-    products = squares = fill(0.0, STEP)
-    for f in range(0, width, STEP):
-        gap = (load(X, i * width + f, STEP) - load(cells.means, cell * width + f, STEP)) * cells.scale
+    products = squares = fill(0.0, COLUMNS_AT_ONCE)
+    for f in range(0, width, COLUMNS_AT_ONCE):
+        gap = (
+            load(X, i * width + f, COLUMNS_AT_ONCE) - load(cells.means, cell * width + f, COLUMNS_AT_ONCE)
+        ) * cells.scale
         store(work, f, gap)
-        products, squares = fma(gap, load(work, width + f, STEP), products), fma(gap, gap, squares)
+        products, squares = fma(gap, load(work, width + f, COLUMNS_AT_ONCE), products), fma(gap, gap, squares)
     return total(products), total(squares)
 
 
 @inline
 def _add_gap(work: Array, line: int, factor: float) -> None:
     width = work.shape[1]
-    for f in range(0, width, STEP):
-        store(work, line * width + f, fma(load(work, f, STEP), factor, load(work, line * width + f, STEP)))
+    for f in range(0, width, COLUMNS_AT_ONCE):
+        store(
+            work,
+            line * width + f,
+            fma(load(work, f, COLUMNS_AT_ONCE), factor, load(work, line * width + f, COLUMNS_AT_ONCE)),
+        )
 
 
 @kernel
@@ -52,8 +58,8 @@ def halve_cells(X: Array, weights: Array, cells: Cells, chosen: Array, first_new
     for place in range(len(chosen)):
         cell = chosen[place]
         start, stop = cells.spans[cell, 0], cells.spans[cell, 1]
-        for f in range(width, 4 * width, STEP):
-            store(work, f, fill(0.0, STEP))
+        for f in range(width, 4 * width, COLUMNS_AT_ONCE):
+            store(work, f, fill(0.0, COLUMNS_AT_ONCE))
         # The axis starts at a row of a few, and is turned toward their spread as they pass.
         for at in range(start, stop, (stop - start) // _JURY + 1):
             product = _along(X, order[at], cells, cell, work)[0]
@@ -73,14 +79,14 @@ def halve_cells(X: Array, weights: Array, cells: Cells, chosen: Array, first_new
             order[np.uint64(start + low + at)] = spare[np.uint64(start + at)]
         for side in range(1, -1, -1):
             half, weight, squares = (first_new + place, heavy, far) if side else (cell, light, near)
-            lengths = fill(0.0, STEP)
-            for f in range(0, width, STEP):
-                offset = load(work, (2 + side) * width + f, STEP) * (1 / maximum(weight, 1e-300))
+            lengths = fill(0.0, COLUMNS_AT_ONCE)
+            for f in range(0, width, COLUMNS_AT_ONCE):
+                offset = load(work, (2 + side) * width + f, COLUMNS_AT_ONCE) * (1 / maximum(weight, 1e-300))
                 lengths = fma(offset, offset, lengths)
                 store(
                     cells.means,
                     half * width + f,
-                    fma(offset, 1 / cells.scale, load(cells.means, cell * width + f, STEP)),
+                    fma(offset, 1 / cells.scale, load(cells.means, cell * width + f, COLUMNS_AT_ONCE)),
                 )
             cells.spans[half, 0], cells.spans[half, 1] = (start + low, stop) if side else (start, start + low)
             cost = squares - weight * total(lengths)

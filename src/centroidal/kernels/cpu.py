@@ -10,17 +10,17 @@ _flags = get_host_cpu_features() if _flags is None else _flags
 FEATURES = frozenset(flag[1:] for flag in _flags.split(",") if flag.startswith("+"))
 X86 = platform.machine().lower() in ("x86_64", "amd64")
 
-# REGISTER: float32 lanes in one register. ROWS: rows in a tile, one to a lane.
-# BLOCK: float32 points scored at once against a tile; the totals fill half of the registers.
-# CODED_ROWS: rows scored at once against a panel of integer codes.
+# REGISTER: float32 lanes in one register. TILE_ROWS: rows in a tile, one to a lane.
+# POINTS_AT_ONCE: float32 points scored at once against a tile; the totals fill half of the registers.
+# PANEL_ROWS: rows scored at once against a panel of integer codes.
 if "avx512bw" in FEATURES:
-    REGISTER, ROWS, BLOCK, CODED_ROWS = 16, 32, 8, 10
+    REGISTER, TILE_ROWS, POINTS_AT_ONCE, PANEL_ROWS = 16, 32, 8, 10
 elif "avx" in FEATURES:
-    REGISTER, ROWS, BLOCK, CODED_ROWS = 8, 16, 4, 5
+    REGISTER, TILE_ROWS, POINTS_AT_ONCE, PANEL_ROWS = 8, 16, 4, 5
 elif X86:
-    REGISTER, ROWS, BLOCK, CODED_ROWS = 4, 8, 4, 2
+    REGISTER, TILE_ROWS, POINTS_AT_ONCE, PANEL_ROWS = 4, 8, 4, 2
 else:
-    REGISTER, ROWS, BLOCK, CODED_ROWS = 4, 16, 4, 5
+    REGISTER, TILE_ROWS, POINTS_AT_ONCE, PANEL_ROWS = 4, 16, 4, 5
 
 PANEL = 16  # centers in a panel; larger groups have looser bounds, smaller ones idle lanes
 SPAN = 8  # columns handled at once along a row

@@ -3,86 +3,101 @@
 import numpy as np
 
 from ..arrays import Array
-from .cpu import ROWS
-from .forms import Form
+from .cpu import TILE_ROWS
+from .distance_kinds import DistanceKind
 from .jit import inline, kernel
 from .layout import Tile, fill_tile
 from .simd.memory import store
 from .simd.pairs import fold, score_tile
 from .simd.vector import cast, fill, maximum, minimum, reinterpret, root
 
-NEAR = 4  # centers that `list_nearest` gives for a row
+LISTED = 4  # centers that `list_nearest` gives for a row
+_LAST_KEY = 2**31 - 1  # sorts after the key of any point
 
 
 @kernel
 def tabulate(
-    form: Form,
+    kind: DistanceKind,
     X: Array,
     span: tuple[int, int],
     points: Array,
     tile: Tile,
-    unit: float,
+    factor: float,
+    take_root: bool,
     by_row: bool,
     out: Array,
 ) -> None:
-    """Write the form between rows and points, which are in the tile's frame.
+    """Write the scores between rows and points, or their roots, times a positive `factor`.
 
-    `out` is (n, k) if `by_row`, and otherwise (k, n). A positive `unit` multiplies the form;
-    a negative one multiplies its root, by its size.
+    The points are in the tile's frame. `out` is (n, k) if `by_row`, and otherwise (k, n).
     """
     start, stop = span
-    values, spare, roots = tile.values, X.shape[1], -np.int64(np.sign(unit))
-    for at in range(start, stop, ROWS):
+    values = tile.values
+    spare_line = X.shape[1]
+    # For speed, the root is taken in a loop of 0 or 1 turns: given an `if`, LLVM would take every
+    # root just in case. The factor's sign is always 1, but keeps LLVM from seeing through the loop.
+    roots = take_root * np.int64(np.sign(factor))
+    for at in range(start, stop, TILE_ROWS):
         fill_tile(X, tile.rows[:0], at, stop, tile)
-        valid, j = minimum(stop - at, ROWS), 0
+        valid = minimum(stop - at, TILE_ROWS)
+        j = 0
         while j < len(points):
-            for score in score_tile(form, values, points, j, None):
+            for score in score_tile(kind, values, points, j, None):
                 if j >= len(points):
                     break
                 value = score
-                for _ in range(roots):  # were this an `if`, LLVM would take every root just in case
+                for _ in range(roots):
                     value = root(value)
-                value = value * abs(unit)
-                if valid == ROWS and not by_row:
+                value = value * factor
+                if valid == TILE_ROWS and not by_row:
                     store(out, j * out.shape[1] + at, value)
                 else:
-                    store(values, spare * ROWS, value)
+                    store(values, spare_line * TILE_ROWS, value)
                     for lane in range(valid):
                         if by_row:
-                            out[at + lane, j] = values[spare, lane]
+                            out[at + lane, j] = values[spare_line, lane]
                         else:
-                            out[j, at + lane] = values[spare, lane]
+                            out[j, at + lane] = values[spare_line, lane]
                 j += 1
 
 
 @inline
 def _insert(score: Array, j: int, lowest: tuple[Array, ...], sizes: tuple[int, int]) -> tuple[Array, ...]:
-    (first, second, third, fourth), (mask, count) = lowest, sizes
-    key = reinterpret(cast(score, np.float32), np.int32) & ~mask | (j if j < count else 2**31 - 1)
+    """The four lowest keys, in order, after point j. Each line below is a compare-and-swap."""
+    first, second, third, fourth = lowest
+    number_mask, count = sizes
+    score_bits = reinterpret(cast(score, np.float32), np.int32) & ~number_mask
+    key = score_bits | (j if j < count else _LAST_KEY)
     first, key = minimum(key, first), maximum(key, first)
     second, key = minimum(key, second), maximum(key, second)
-    return first, second, minimum(key, third), minimum(maximum(key, third), fourth)
+    third, key = minimum(key, third), maximum(key, third)
+    return first, second, third, minimum(key, fourth)
 
 
 @kernel
-def list_nearest(form: Form, X: Array, start: int, stop: int, points: Array, tile: Tile, near: Array) -> None:
-    """Write roughly the NEAR nearest points of each row, in order. The nearest fills spare places.
+def list_nearest(
+    kind: DistanceKind, X: Array, start: int, stop: int, points: Array, tile: Tile, near: Array
+) -> None:
+    """Write roughly the LISTED nearest points of each row, in order. The nearest fills spare places.
 
-    A point's number replaces the low bits of its float32 score, so that sorting moves both.
+    A point's *key* is its float32 score with its number in the low bits, so that sorting moves both.
     """
-    mask = 1
-    while mask < len(points):
-        mask = 2 * mask + 1
-    for at in range(start, stop, ROWS):
+    number_mask = 1
+    while number_mask < len(points):
+        number_mask = 2 * number_mask + 1
+    for at in range(start, stop, TILE_ROWS):
         fill_tile(X, tile.rows[:0], at, stop, tile)
-        last, j = fill(np.int32(2**31 - 1), ROWS), 0
+        last = fill(np.int32(_LAST_KEY), TILE_ROWS)
         lowest = last, last, last, last
+        j = 0
         while j < len(points):
-            scores = score_tile(form, tile.values, points, j, None)
-            lowest, j = fold(_insert, scores, j, lowest, (mask, len(points))), j + len(scores)
+            scores = score_tile(kind, tile.values, points, j, None)
+            lowest = fold(_insert, scores, j, lowest, (number_mask, len(points)))
+            j += len(scores)
         place = 0
         for keys in lowest:
-            store(tile.rows, 0, (keys if place < len(points) else lowest[0]) & mask)
-            for lane in range(minimum(stop - at, ROWS)):
+            listed = keys if place < len(points) else lowest[0]
+            store(tile.rows, 0, listed & number_mask)
+            for lane in range(minimum(stop - at, TILE_ROWS)):
                 near[at + lane, place] = tile.rows[lane]
             place += 1  # noqa: SIM113 (enumerate would lengthen the first compile)

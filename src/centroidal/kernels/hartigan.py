@@ -39,7 +39,7 @@ class Partition(NamedTuple):
     near: Array  # (n, a multiple of 4) the clusters that each row may join; it starts in the first
     labels: Array  # (n,)
     costs: Array  # (n,) each row's squared distance to its mean
-    spares: Array  # (n,) and to the nearest other
+    second_costs: Array  # (n,) and to the nearest other
     means: Array  # (k, width)
     sums: Array  # (k, width) float64
     weights: Array  # (k, 1) float64
@@ -123,7 +123,7 @@ def transfer_rows(
                     price = minimum(lowest, price)
                 size = state.weights[own, 0]
                 saving = cost * size / (size - weight) if weight < size * _GAIN else 0.0
-                state.costs[i], state.spares[i], state.seen[i] = cost, spare, travel
+                state.costs[i], state.second_costs[i], state.seen[i] = cost, spare, travel
                 state.alarms[i] = travel + nerve * maximum(root(price) - root(saving), 0)
                 if price < saving * _GAIN and not measuring:
                     labels[i] = other = state.near[i, target]

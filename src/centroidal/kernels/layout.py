@@ -5,17 +5,17 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from .cpu import ROWS, SPAN
+from .cpu import SPAN, TILE_ROWS
 from .jit import inline
 from .simd.memory import gather, gather_four, load, load_head, prefetch, store
 from .simd.vector import cast, lane_numbers, minimum
 
 
 class Tile(NamedTuple):
-    """Scratch for ROWS rows, one to a lane, held as `(x - shift) * scale`."""
+    """Scratch for TILE_ROWS rows, one to a lane, held as `(x - shift) * scale`."""
 
-    values: Array  # (d, ROWS)
-    rows: Array  # (ROWS,) int32: their row numbers
+    values: Array  # (d, TILE_ROWS)
+    rows: Array  # (TILE_ROWS,) int32: their row numbers
     shift: Array  # (d or more,), in the type that the arithmetic is to use
     scale: float
 
@@ -23,13 +23,13 @@ class Tile(NamedTuple):
 @inline
 def pick_rows(picks: Array, at: int, stop: int, rows: Array) -> None:
     """A tile's rows: `picks[at:stop]`, or `at:stop` if there are no picks, repeating the last."""
-    if len(picks) and at + ROWS <= stop:
-        store(rows, 0, load(picks, at, ROWS))
+    if len(picks) and at + TILE_ROWS <= stop:
+        store(rows, 0, load(picks, at, TILE_ROWS))
     elif len(picks):
-        for lane in range(ROWS):
+        for lane in range(TILE_ROWS):
             rows[lane] = picks[minimum(at + lane, stop - 1)]
     else:
-        store(rows, 0, minimum(lane_numbers(ROWS) + np.int32(at), np.int32(stop - 1)))
+        store(rows, 0, minimum(lane_numbers(TILE_ROWS) + np.int32(at), np.int32(stop - 1)))
 
 
 @inline
@@ -37,7 +37,7 @@ def fetch_ahead(X: Array, picks: Array, at: int, stop: int) -> None:
     """Start to load the tile after that at `at`. Scattered rows escape the hardware's prefetcher."""
     d, step = X.shape[1], 64 // X.itemsize
     if len(picks) and 2 * d >= step:
-        for ahead in range(at + ROWS, minimum(at + 2 * ROWS, stop)):
+        for ahead in range(at + TILE_ROWS, minimum(at + 2 * TILE_ROWS, stop)):
             for f in range(0, minimum(d, 8 * step) + step - 1, step):
                 prefetch(X, picks[ahead] * d + f)
 
@@ -50,12 +50,12 @@ def fill_tile(X: Array, picks: Array, at: int, stop: int, tile: Tile) -> None:
     d = X.shape[1]
     if d < 4:
         for f in range(d):
-            store(values, f * ROWS, (cast(gather(X, rows, 0, f, ROWS), shift) - shift[f]) * scale)
+            store(values, f * TILE_ROWS, (cast(gather(X, rows, 0, f, TILE_ROWS), shift) - shift[f]) * scale)
         return
     for start in range(0, d, 4):
         f = minimum(start, d - 4)
-        for column in gather_four(X, rows, 0, f, ROWS):
-            store(values, f * ROWS, (cast(column, shift) - shift[f]) * scale)
+        for column in gather_four(X, rows, 0, f, TILE_ROWS):
+            store(values, f * TILE_ROWS, (cast(column, shift) - shift[f]) * scale)
             f += 1
 
 

@@ -1,72 +1,52 @@
-"""Drawing rows, and the greedy choice of new centers among them."""
+"""The greedy choice of new centers among candidates, as in greedy k-means++."""
 
 import numpy as np
 
 from ..arrays import Array
-from .cpu import ROWS
+from .cpu import TILE_ROWS
 from .jit import inline, kernel
-from .layout import weight_of
 from .simd.memory import load, load_head
 from .simd.vector import cast, fill, fma, maximum, minimum, total
+
+_PICKED = -1.0  # the gain of a candidate that is taken: below any true gain
 
 
 @inline
 def _gain(table: Array, p: int, costs: Array, weights: Array) -> float:
+    """How much candidate p would lower the weighted cost."""
     n = len(costs)
-    gains = cast(fill(0.0, ROWS), costs)
-    for i in range(0, n - n % ROWS, ROWS):
-        gains = fma(
-            maximum(load(costs, i, ROWS) - load(table, p * n + i, ROWS), 0), load(weights, i, ROWS), gains
-        )
-    i, rest = n - n % ROWS, n % ROWS
-    saved = maximum(load_head(costs, i, ROWS, rest) - load_head(table, p * n + i, ROWS, rest), 0)
-    return np.float64(total(fma(saved, load_head(weights, i, ROWS, rest), gains)))
+    rest = n % TILE_ROWS
+    bulk = n - rest
+    gains = cast(fill(0.0, TILE_ROWS), costs)
+    for i in range(0, bulk, TILE_ROWS):
+        saved = load(costs, i, TILE_ROWS) - load(table, p * n + i, TILE_ROWS)
+        gains = fma(maximum(saved, 0), load(weights, i, TILE_ROWS), gains)
+    saved = load_head(costs, bulk, TILE_ROWS, rest) - load_head(table, p * n + bulk, TILE_ROWS, rest)
+    gains = fma(maximum(saved, 0), load_head(weights, bulk, TILE_ROWS, rest), gains)
+    return np.float64(total(gains))
 
 
 @kernel
 def pick_greedily(table: Array, weights: Array, costs: Array, gains: Array, picks: Array) -> None:
     """Pick, one by one, the candidates that lower the cost most, and lower `costs` to match.
 
-    `table` is (candidates, rows). A gain never grows, so only the leader's is worked out again.
+    `table` is (candidates, rows). A gain never grows, so only the leader's is worked out again:
+    this is the lazy greedy algorithm.
     """
     for p in range(len(table)):
         gains[p] = _gain(table, p, costs, weights)
     for place in range(len(picks)):
-        best, checked = 0, -1
+        best = 0
+        refreshed = -1
         while True:
             for p in range(len(table)):
                 if gains[p] > gains[best]:
                     best = p
-            if best == checked or place == 0:
+            if best == refreshed or place == 0:  # before the first pick, every gain is fresh
                 break
-            gains[best], checked = _gain(table, best, costs, weights), best
-        picks[place], gains[best] = best, -1.0
+            gains[best] = _gain(table, best, costs, weights)
+            refreshed = best
+        picks[place] = best
+        gains[best] = _PICKED
         for i in range(len(costs)):
             costs[i] = minimum(table[best, i], costs[i])
-
-
-@kernel
-def draw_by_cost(weights: Array, costs: Array, places: Array, rows: Array) -> None:
-    """Draw rows by weighted cost, at sorted `places` in [0, 1)."""
-    whole = running = 0.0
-    for i in range(len(costs)):
-        whole += np.float64(weights[i]) * costs[i]
-    i = -1
-    for p in range(len(places)):
-        while running <= places[p] * whole and i + 1 < len(costs):
-            i += 1
-            running += np.float64(weights[i]) * costs[i]
-        rows[p] = i
-
-
-@kernel
-def draw_by_mass(
-    weights: Array, costs: Array, labels: Array, per_cost: float, per_row: Array, marks: Array, rows: Array
-) -> None:
-    """The rows at sorted `marks` along the running total of `weight * (cost * per_cost + per_row[label])`."""
-    i, running = -1, 0.0
-    for p in range(len(marks)):
-        while running <= marks[p] and i + 1 < len(costs):
-            i += 1
-            running += weight_of(weights, i) * (costs[i] * per_cost + per_row[np.uint32(labels[i])])
-        rows[p] = i

@@ -8,10 +8,12 @@ from ..arrays import Array
 from .cpu import SPAN
 from .jit import inline, kernel
 from .layout import weight_of
+from .nearest import add_term, is_trusted, keep_nearer
 from .simd.memory import gather_four, load, load_head, prefetch, store
 from .simd.vector import bits, cast, fill, first_bit, fma, least, maximum, minimum, root, total
 
 WIDE = 4 * SPAN  # centers scored in one pass over a row
+_PAST_THE_END = 2**62  # a column beyond all others, for a row that has run out of values
 
 
 class Csr(NamedTuple):
@@ -115,25 +117,36 @@ def pick_nearest(
 @inline
 def _merged_cost(X: Csr, i: int, centers: Csr, j: int, scale: float) -> float:
     """The definition, over the columns where either is not zero: the others add exactly nothing."""
-    p, q, cost = X.starts[i], centers.starts[j], 0.0
+    p = X.starts[i]
+    q = centers.starts[j]
+    cost = 0.0
     while p < X.starts[i + 1] or q < centers.starts[j + 1]:
-        a = X.columns[p] if p < X.starts[i + 1] else 2**62
-        b = centers.columns[q] if q < centers.starts[j + 1] else 2**62
-        gap = ((X.values[p] if a <= b else 0.0) - (centers.values[q] if b <= a else 0.0)) * scale
-        cost += gap * gap
-        p, q = p + (a <= b), q + (b <= a)
+        row_column = X.columns[p] if p < X.starts[i + 1] else _PAST_THE_END
+        center_column = centers.columns[q] if q < centers.starts[j + 1] else _PAST_THE_END
+        in_row = row_column <= center_column
+        in_center = center_column <= row_column
+        x = X.values[p] if in_row else 0.0
+        c = centers.values[q] if in_center else 0.0
+        cost = add_term(cost, (x - c) * scale, 2.0)
+        p += in_row
+        q += in_center
     return cost
 
 
 @kernel
 def settle_doubts(X: Csr, centers: Csr, scale: float, start: int, scores: Array, labels: Array) -> None:
-    """Label the rows that `pick_nearest` left, by the definition. One that may underflow keeps -1."""
+    """Label the rows that `pick_nearest` left, by the definition. One that needs rescaling keeps -1."""
     for r in range(len(scores)):
+        i = start + r
+        if labels[i] >= 0:
+            continue
         best = np.inf
-        for j in range(len(centers.starts) - 1 if labels[start + r] < 0 else 0):
-            cost = _merged_cost(X, start + r, centers, j, scale) if scores[r, j] < np.inf else np.inf
-            if cost < best:
-                best, labels[start + r] = cost, j if cost > 1e-270 else -1
+        nearest = 0
+        for j in range(len(centers.starts) - 1):
+            if scores[r, j] < np.inf:
+                best, nearest = keep_nearer(_merged_cost(X, i, centers, j, scale), j, best, nearest)
+        if is_trusted(best):
+            labels[i] = nearest
 
 
 @kernel

@@ -1,6 +1,6 @@
 """The Manhattan metric, whose center is the median of each column."""
 
-from ..kernels.forms import ABSOLUTES
+from ..kernels.distance_kinds import ABSOLUTES
 from .metric import Metric
 
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array, plain
-from ..kernels.exact import measure_rows
-from ..kernels.forms import SQUARES, Form
+from ..kernels.costs import measure_rows
+from ..kernels.distance_kinds import SQUARES, DistanceKind
 
 
 class Metric:
@@ -16,7 +16,7 @@ class Metric:
     """
 
     name = "euclidean"
-    form: Form = SQUARES
+    form: DistanceKind = SQUARES
     power = 2  # a cost is this power of a length
     is_flat = True  # whether the user's distance is simply the length in the embedding
     uses_median = False

@@ -3,11 +3,11 @@
 import numpy as np
 
 from ..arrays import Array
-from ..kernels import balls
-from ..kernels.balls import BRANCH
-from ..kernels.cpu import BLOCK, ROWS
-from ..kernels.forms import Form
-from ..kernels.screen import rounding
+from ..kernels import ball_tree as balls
+from ..kernels.ball_tree import BRANCH
+from ..kernels.cpu import POINTS_AT_ONCE, TILE_ROWS
+from ..kernels.distance_kinds import DistanceKind
+from ..kernels.float_screen import rounding
 from ..threads import count_threads, spread
 from .exact_labels import ExactLabeler, repeats
 from .frame import Frame, aligned, make_tile
@@ -17,20 +17,25 @@ _FAR = 2.0**60  # beyond any center that is screened, with a square that float32
 
 
 class BallLabeler(ExactLabeler):
-    def __init__(self, X: Array, form: Form, n_jobs: int | None, frame: Frame) -> None:
+    def __init__(self, X: Array, form: DistanceKind, n_jobs: int | None, frame: Frame) -> None:
         super().__init__(X, form, n_jobs)
         n, d = X.shape
         self._frame, self._branches = frame, -(-n // BRANCH)
-        leaves = self._branches * ROWS**2
+        leaves = self._branches * TILE_ROWS**2
         nodes = aligned(
-            (leaves + leaves // ROWS + self._branches + -(-self._branches // ROWS), d + 1, ROWS), np.float32
+            (
+                leaves + leaves // TILE_ROWS + self._branches + -(-self._branches // TILE_ROWS),
+                d + 1,
+                TILE_ROWS,
+            ),
+            np.float32,
         )
         nodes[-1] = 0
         self._tree = balls.Tree(
             nodes,
-            np.empty(leaves * ROWS, np.int32),
-            np.empty(leaves * ROWS, np.int32),
-            np.empty(leaves // ROWS, np.int32),
+            np.empty(leaves * TILE_ROWS, np.int32),
+            np.empty(leaves * TILE_ROWS, np.int32),
+            np.empty(leaves // TILE_ROWS, np.int32),
             rounding(d),
         )
         self._forget()
@@ -52,7 +57,7 @@ class BallLabeler(ExactLabeler):
 
         def job(first: int, last: int) -> None:
             start, stop = first * BRANCH, min(last * BRANCH, n)
-            keys = np.empty(stop - start + ROWS, np.int64)
+            keys = np.empty(stop - start + TILE_ROWS, np.int64)
             balls.find_keys(
                 self.view[start:stop], 0, stop - start, make_tile(corner, d, np.float32, stretch), depth, keys
             )
@@ -80,9 +85,9 @@ class BallLabeler(ExactLabeler):
 
         def job(first: int, last: int) -> None:
             lists = balls.Lists(
-                np.empty((3 * ROWS + 1, k + BLOCK), np.int32),
-                np.empty(3 * ROWS + 1, np.int32),
-                np.empty((k + BLOCK, ROWS), np.float32),
+                np.empty((3 * TILE_ROWS + 1, k + POINTS_AT_ONCE), np.int32),
+                np.empty(3 * TILE_ROWS + 1, np.int32),
+                np.empty((k + POINTS_AT_ONCE, TILE_ROWS), np.float32),
                 np.empty((last - first) * BRANCH + 1, np.int32),
             )
             lists.centers[-1], lists.centers[-1, : len(listed)], lists.counts[-1] = (k, listed, len(listed))

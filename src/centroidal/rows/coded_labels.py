@@ -3,10 +3,10 @@
 import numpy as np
 
 from ..arrays import Array, plain
-from ..kernels import coded
-from ..kernels.cpu import BYTE_BIAS, CODED_ROWS, PANEL, SPAN, WORD_DOT
-from ..kernels.forms import SQUARES
-from ..kernels.screen import CEILING, UP, describe_moves, rounding
+from ..kernels import int_screen as coded
+from ..kernels.cpu import BYTE_BIAS, PANEL, PANEL_ROWS, SPAN, WORD_DOT
+from ..kernels.distance_kinds import SQUARES
+from ..kernels.float_screen import CEILING, UP, describe_moves, rounding
 from ..threads import spread
 from .exact_labels import ExactLabeler
 from .frame import Frame, aligned
@@ -119,7 +119,7 @@ class CodedLabeler(ExactLabeler):
         chunk = min(
             _CHUNK_BYTES // (len(self._shift) * np.dtype(self.code).itemsize), _SCORES_BYTES // (4 * k), 512
         )
-        self._chunk = max(chunk, 8 * CODED_ROWS)
+        self._chunk = max(chunk, 8 * PANEL_ROWS)
         self._center_at = _neighborly_order(points, self._group_size) if self._repeated else np.arange(k)
         self._rows, self._upper, self._lower = self._state(n if self._repeated else 0)
 
@@ -160,11 +160,11 @@ class CodedLabeler(ExactLabeler):
         chunk, slots = min(n, self._chunk), self._groups * self._group_size
         return coded.Scratch(
             scores=aligned((chunk, slots), np.float32),
-            queues=np.empty((self._groups, chunk + CODED_ROWS), np.int32),
+            queues=np.empty((self._groups, chunk + PANEL_ROWS), np.int32),
             lengths=np.empty(self._groups, np.int32),
             lowest=aligned((chunk, _whole(self._groups, SPAN)), np.float32),
             scored=np.empty(chunk, np.int32),
-            dots=aligned((CODED_ROWS, PANEL), np.int32),
+            dots=aligned((PANEL_ROWS, PANEL), np.int32),
             rivals=np.empty(8 + slots // 8, np.int32),
             rival_costs=np.empty(8 + slots // 8),
             doubts=np.empty(n, np.int32),

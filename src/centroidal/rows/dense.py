@@ -5,10 +5,10 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Array, float_type, plain
-from ..kernels.cpu import ROWS
-from ..kernels.distances import NEAR, list_nearest, tabulate
-from ..kernels.exact import measure_rows
-from ..kernels.forms import Form, Squares
+from ..kernels.costs import measure_rows
+from ..kernels.cpu import TILE_ROWS
+from ..kernels.distance_kinds import DistanceKind, Squares
+from ..kernels.distances import LISTED, list_nearest, tabulate
 from ..threads import spread
 from .block import UNWEIGHTED, Block, Sweep
 from .coded_labels import CodedLabeler
@@ -19,7 +19,7 @@ from .medians import Medians
 from .paths import choose_labeler, rough_code
 
 
-def label_rows(X: Array, centers: Array, form: Form, n_jobs: int | None) -> Array:
+def label_rows(X: Array, centers: Array, form: DistanceKind, n_jobs: int | None) -> Array:
     """Label rows once. Their values are checked on the way, with no pass of its own."""
     labeler = choose_labeler(
         X, centers, form, n_jobs, lambda whole: frame_of(X if whole else centers, n_jobs), False
@@ -124,10 +124,14 @@ class DenseBlock(Block):
 
         def job(start: int, stop: int) -> None:
             tile = make_tile(shift, self.d, dtype, frame.scale)
-            tabulate(self.metric.form, view, (start, stop), placed, tile, unit, by_row, table)
+            tabulate(
+                self.metric.form, view, (start, stop), placed, tile, abs(unit), bool(unit < 0), by_row, table
+            )
 
         cycles = self.sweep_work(len(points)) * placed.itemsize / 4 * len(view) / self.n
-        spread(job, len(view), cycles, self.n_jobs if out.size > 2**17 or len(view) == self.n else 1, ROWS)
+        spread(
+            job, len(view), cycles, self.n_jobs if out.size > 2**17 or len(view) == self.n else 1, TILE_ROWS
+        )
         return out
 
     def rough_costs(self, points: Array) -> Array:
@@ -155,8 +159,10 @@ class DenseBlock(Block):
         n, d, k, form, dtype = self.n, self.d, len(centers), self.metric.form, self.rough_type
         code = rough_code(n, d, k)
         if code and isinstance(form, Squares) and dtype is np.float32:
-            return CodedLabeler(self.X, self.n_jobs, self.frame, code, False).list_nearest(centers, 2 * NEAR)
-        near, points = np.empty((n, NEAR), np.int32), self.frame.place(centers, dtype)
+            return CodedLabeler(self.X, self.n_jobs, self.frame, code, False).list_nearest(
+                centers, 2 * LISTED
+            )
+        near, points = np.empty((n, LISTED), np.int32), self.frame.place(centers, dtype)
 
         def job(start: int, stop: int) -> None:
             list_nearest(
@@ -169,5 +175,5 @@ class DenseBlock(Block):
                 near,
             )
 
-        spread(job, n, 1.5 * self.sweep_work(k), self.n_jobs, ROWS)
+        spread(job, n, 1.5 * self.sweep_work(k), self.n_jobs, TILE_ROWS)
         return near

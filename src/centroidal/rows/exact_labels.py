@@ -3,9 +3,9 @@
 import numpy as np
 
 from ..arrays import Array, plain
-from ..kernels.cpu import ROWS
-from ..kernels.exact import label_exactly
-from ..kernels.forms import PLAIN_SQUARES, Form, Squares
+from ..kernels.cpu import TILE_ROWS
+from ..kernels.distance_kinds import PLAIN_SQUARES, DistanceKind, Squares
+from ..kernels.nearest import label_exactly, label_rescaled
 from ..threads import spread
 from .frame import check_values, make_tile
 
@@ -26,10 +26,10 @@ class ExactLabeler:
     struggling = False  # whether it leaves too many rows in doubt
     crawling = False  # whether its bounds settle few rows, so that cheaper products would help
 
-    def __init__(self, X: Array, form: Form, n_jobs: int | None) -> None:
+    def __init__(self, X: Array, form: DistanceKind, n_jobs: int | None) -> None:
         self.X, self.view, self.form, self.n_jobs = X, plain(X), form, n_jobs
         self._definition = PLAIN_SQUARES if isinstance(form, Squares) else form
-        self._padded = np.zeros(len(X) + ROWS, np.int32)
+        self._padded = np.zeros(len(X) + TILE_ROWS, np.int32)
         self._no_shift = np.zeros(X.shape[1])
         self._settled: list[tuple[Array, int, int]] = []
         self.labels = self._padded[: len(X)]
@@ -39,7 +39,7 @@ class ExactLabeler:
         if not self._screen(centers):
             n, d = self.X.shape
             cycles = n * len(centers) * (d + 1) / 3
-            spread(lambda a, b: self.settle(centers, EVERY_ROW, a, b), n, cycles, self.n_jobs, ROWS)
+            spread(lambda a, b: self.settle(centers, EVERY_ROW, a, b), n, cycles, self.n_jobs, TILE_ROWS)
 
     def _screen(self, centers: Array) -> bool:
         """Label every row, calling `settle` on those in doubt; or do nothing, and say so."""
@@ -78,19 +78,7 @@ class ExactLabeler:
         tile = make_tile(self._no_shift, self.X.shape[1], np.float64)
         if label_exactly(self._definition, self.view, picks, start, stop, centers, tile, self.labels):
             rows = picks[start:stop] if len(picks) else np.arange(start, stop)
-            rows = rows[self.labels[rows] < 0]
-            for part in np.array_split(rows, min(len(rows), 1 + len(rows) * centers.size // 2**20)):
-                self.labels[part] = self._rescale_and_label(part, centers)
-
-    def _rescale_and_label(self, rows: Array, centers: Array) -> Array:
-        """The definition again, with a power of two for each row that suits its nearest center."""
-        try:
-            check_values(self.X[rows])
-        except ValueError:
-            check_values(self.X)  # names the first bad row of all
-        with np.errstate(all="ignore"):
-            gaps = np.abs(self.X[rows, None] - centers)
-            nearest = np.maximum(gaps.max(axis=2).min(axis=1), 5e-324)
-            gaps = np.ldexp(gaps, -np.frexp(nearest)[1][:, None, None])
-            terms = gaps * gaps if isinstance(self.form, Squares) else gaps
-            return np.add.accumulate(terms, axis=2)[:, :, -1].argmin(axis=1)
+            rows = rows[self.labels[rows] < 0].astype(np.int32)
+            if label_rescaled(self._definition, self.view, rows, 0, len(rows), centers, tile, self.labels):
+                check_values(self.X)
+                self.labels[rows] = np.maximum(self.labels[rows], 0)

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
-from ..kernels import screen
-from ..kernels.cpu import BLOCK, ROWS
-from ..kernels.forms import Form, Products
+from ..kernels import float_screen as screen
+from ..kernels.cpu import POINTS_AT_ONCE, TILE_ROWS
+from ..kernels.distance_kinds import DistanceKind, Products
 from ..threads import spread
 from .exact_labels import EVERY_ROW, ExactLabeler, repeats
 from .frame import Frame, make_tile
@@ -23,7 +23,13 @@ class FloatLabeler(ExactLabeler):
     patience = 4  # calls, by which the bounds have shown what they can do
 
     def __init__(
-        self, X: Array, form: Form, n_jobs: int | None, frame: Frame, scoring: Form, repeated: bool
+        self,
+        X: Array,
+        form: DistanceKind,
+        n_jobs: int | None,
+        frame: Frame,
+        scoring: DistanceKind,
+        repeated: bool,
     ) -> None:
         super().__init__(X, form, n_jobs)
         self.scoring, self._frame, self._shift = scoring, frame, frame.padded_shift(X.dtype)
@@ -45,7 +51,7 @@ class FloatLabeler(ExactLabeler):
 
         def job(start: int, stop: int) -> tuple[int, int]:
             picks, span = EVERY_ROW, (start, stop)
-            rows = np.empty(stop - start + ROWS, np.int32)
+            rows = np.empty(stop - start + TILE_ROWS, np.int32)
             if moves is not None:
                 count = screen.loosen_bounds(self._bounds, moves, start, stop, rows)
                 if count < _MOST_PICKED * (stop - start):
@@ -56,7 +62,7 @@ class FloatLabeler(ExactLabeler):
             return span[1] - span[0], doubts
 
         cycles = n * (3 + self._share * (d + 8 + k * (d + 3) / 16))
-        results = spread(job, n, cycles, self.n_jobs, ROWS)
+        results = spread(job, n, cycles, self.n_jobs, TILE_ROWS)
         self._share = max(0.1, sum(screened for screened, _ in results) / n)
         doubted = sum(doubts for _, doubts in results) / n
         self.struggling = moves is not None and doubted > self.most_doubts
@@ -78,7 +84,7 @@ class FloatLabeler(ExactLabeler):
         squares = np.einsum("ij,ij->i", points, points)
         if not squares.max() < screen.CEILING:
             return None
-        starts = np.full(k + BLOCK, np.inf, np.float32)
+        starts = np.full(k + POINTS_AT_ONCE, np.inf, np.float32)
         starts[:k] = squares / 4 if products else 0
         starts[hidden] = np.inf
         return screen.Targets(points, starts, screen.rounding(centers.shape[1]))

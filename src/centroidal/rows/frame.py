@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array, is_sparse, plain, to_host
-from ..kernels.cpu import ROWS, SPAN
-from ..kernels.exact import LIMIT, find_reach
+from ..kernels.cpu import SPAN, TILE_ROWS
 from ..kernels.layout import Tile
+from ..kernels.reach import LIMIT, find_reach
 from ..threads import spread
 
 _PROBE = 63  # the most rows whose median is the shift: near enough to the middle, and deaf to outliers
@@ -57,9 +57,9 @@ def aligned(shape: tuple[int, ...], dtype: type) -> Array:
 
 
 def make_tile(shift: Array, d: int, dtype: type, scale: float = 1.0) -> Tile:
-    shape = (d + 2, ROWS)  # kernels put results in the spare lines
+    shape = (d + 2, TILE_ROWS)  # kernels put results in the spare lines
     values = aligned(shape, dtype) if d > SPAN else np.empty(shape, dtype)
-    return Tile(values, np.empty(ROWS, np.int32), shift, scale)
+    return Tile(values, np.empty(TILE_ROWS, np.int32), shift, scale)
 
 
 class Frame:
@@ -100,7 +100,7 @@ def frame_of(X: Array, n_jobs: int | None = 1, offset: int = 0) -> Frame:
     shift = probe[len(probe) // 2]
     if X.dtype.itemsize == 1:
         return Frame(shift, 255.0)
-    pattern = np.empty((ROWS, len(shift)))
+    pattern = np.empty((TILE_ROWS, len(shift)))
     pattern[:] = shift
     view, flat = plain(X), pattern.reshape(-1)
     reach = max(spread(lambda a, b: find_reach(view, flat, a, b), len(X), X.size / 2, n_jobs))

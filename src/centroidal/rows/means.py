@@ -4,7 +4,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..kernels import sums
-from ..kernels.cpu import ROWS
+from ..kernels.cpu import TILE_ROWS
 from ..threads import spread
 from .block import Sweep
 from .frame import aligned
@@ -25,23 +25,23 @@ class RunningMeans:
     def __init__(self, view: Array, weights: Array, k: int, scale: float, n_jobs: int | None) -> None:
         self._view, self._weights, self._n_jobs = view, weights, n_jobs
         n, d = view.shape
-        width = -(-d // sums.STEP) * sums.STEP
+        width = -(-d // sums.COLUMNS_AT_ONCE) * sums.COLUMNS_AT_ONCE
         # Stripes let threads share the work, but each adds k x d numbers to merge.
         stripes = 1 << max(0, min(_MOST_STRIPES, n // (24 * k), n * (d + 8) // 2**16).bit_length() - 1)
         self._sums = sums.Sums(
-            labels=np.empty(n + ROWS, np.int32),
+            labels=np.empty(n + TILE_ROWS, np.int32),
             anchors=_zeros(k, width),
             offsets=_zeros(stripes, k, width),
             flows=np.zeros((stripes, k, 2, 2)),
-            worn=np.ones(k, bool),
+            stale=np.ones(k, bool),
             scale=scale,
         )
         self._fresh, self._moves = True, n
 
     def update(self, labels: Array) -> Sweep:
         state, (n, d) = self._sums, self._view.shape
-        k = len(state.worn)
-        means, weights = np.empty(k * d + sums.STEP)[: k * d].reshape(k, d), np.empty(k)
+        k = len(state.stale)
+        means, weights = np.empty(k * d + sums.COLUMNS_AT_ONCE)[: k * d].reshape(k, d), np.empty(k)
 
         def job(first: int, last: int) -> int:
             return sums.move_rows(
@@ -51,12 +51,12 @@ class RunningMeans:
         for restart in (True,) if self._fresh else (False, True):
             if restart:
                 if not self._fresh:
-                    state.offsets[:, state.worn] = state.flows[:, state.worn] = 0
-                sums.restart_worn(self._view, labels, state, np.zeros(k, bool))
+                    state.offsets[:, state.stale] = state.flows[:, state.stale] = 0
+                sums.restart_stale(self._view, labels, state, np.zeros(k, bool))
             cycles = n / 2 + (n if self._fresh else self._moves) * (2 * d + 30)
             self._moves = sum(spread(job, len(state.offsets), cycles, self._n_jobs))
-            cost, worn = sums.find_means(state, means, weights)
-            if not worn:
+            cost, stale = sums.find_means(state, means, weights)
+            if not stale:
                 break
         self._fresh = False
         return Sweep(means, weights, cost)

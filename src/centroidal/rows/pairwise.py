@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..arrays import Array
-from ..kernels.cpu import ROWS
+from ..kernels.cpu import TILE_ROWS
 from ..metrics.pairwise import PairError, Pairwise
 from .block import Block, Sweep
 from .dense import DenseBlock
@@ -40,7 +40,7 @@ class PairwiseBlock(DenseBlock):
         return error
 
     def _label(self, centers: Array, repeated: bool) -> Array:
-        labels, costs = np.zeros(self.n + ROWS, np.int32)[: self.n], np.empty(self.n)
+        labels, costs = np.zeros(self.n + TILE_ROWS, np.int32)[: self.n], np.empty(self.n)
         for part, table in self._tables(centers, range(self.n)):
             labels[part] = own = table.argmin(axis=1)
             costs[part] = table[np.arange(len(own)), own] ** 2

@@ -7,8 +7,8 @@ import numpy as np
 
 from ..arrays import Array
 from ..kernels import cpu
-from ..kernels.forms import PRODUCTS, Form, Squares
-from ..kernels.screen import rounding
+from ..kernels.distance_kinds import PRODUCTS, DistanceKind, Squares
+from ..kernels.float_screen import rounding
 from .ball_labels import BallLabeler
 from .coded_labels import CodedLabeler
 from .exact_labels import ExactLabeler
@@ -62,7 +62,7 @@ def _balls_repay(n: int, d: int, k: int, repeated: bool) -> bool:
 def choose_labeler(
     X: Array,
     centers: Array,
-    form: Form,
+    form: DistanceKind,
     n_jobs: int | None,
     frame: Callable[[bool], Frame],
     repeated: bool,
@@ -73,7 +73,7 @@ def choose_labeler(
     `frame(whole)` gives a frame: one that covers every row if `whole`, or else any that is cheap.
     """
     (n, d), k = X.shape, len(centers)
-    if n * k * (d + 1) < _SMALL_JOB or n <= cpu.ROWS or d >= _WIDEST:
+    if n * k * (d + 1) < _SMALL_JOB or n <= cpu.TILE_ROWS or d >= _WIDEST:
         return ExactLabeler(X, form, n_jobs)
     if _balls_repay(n, d, k, repeated):
         return BallLabeler(X, form, n_jobs, frame(True))

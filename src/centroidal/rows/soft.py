@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, plain
-from ..kernels.cpu import ROWS
+from ..kernels.cpu import TILE_ROWS
 from ..kernels.memberships import add_weighted, respond
 from ..metrics.metric import Metric
 from ..threads import spread
@@ -51,8 +51,8 @@ def _slabs(
     block: Block, centers: Array, rule: Rule, power: float, start: int, stop: int
 ) -> Iterator[tuple[slice, Array]]:
     """Each slab of rows, with its (k, padded rows) memberships raised to `power`."""
-    slabs = -(-(stop - start) * (len(centers) + ROWS) // _SLAB)
-    step = -(-(stop - start) // (slabs * ROWS)) * ROWS
+    slabs = -(-(stop - start) * (len(centers) + TILE_ROWS) // _SLAB)
+    step = -(-(stop - start) // (slabs * TILE_ROWS)) * TILE_ROWS
     table = aligned((len(centers), step), np.float64)
     ratio = min(block.unit / rule.width, 1e150)
     for a in range(start, stop, step):
@@ -64,7 +64,8 @@ def _slabs(
             used *= block.unit
             _ask_function(used, 1 / rule.width, rule.kind, block.row_numbers(np.arange(a, part.stop)))
         else:
-            respond(table, ratio**rule.power / math.log(2), rule.m if rule.kind == "fuzzy" else 0.0, power)
+            fuzzy = rule.kind == "fuzzy"
+            respond(table, fuzzy, float(rule.m) if fuzzy else ratio**rule.power / math.log(2), power)
         yield part, table
 
 
@@ -83,7 +84,7 @@ def memberships(block: Block, centers: Array, rule: Rule, power: float = 1.0) ->
         for part, table in _slabs(block, centers, rule, power, start, stop):
             out[part] = table[:, : part.stop - part.start].T
 
-    _run(job, block.n, block, len(centers), rule, ROWS)
+    _run(job, block.n, block, len(centers), rule, TILE_ROWS)
     return out
 
 
@@ -103,7 +104,7 @@ def soft_sweep(block: Block, centers: Array, rule: Rule) -> Sweep:
     """Each center's weighted mean of the rows. Fixed stripes make it the same on any threads."""
     (k, d), n, frame = centers.shape, block.n, block.frame
     stripes = 1 << max(0, min(_MOST_STRIPES, n * k // 2**16, n // (4 * k)).bit_length() - 1)
-    shift, size, view = np.zeros(-(-d // ROWS) * ROWS), -(-n // stripes), plain(block.X)
+    shift, size, view = np.zeros(-(-d // TILE_ROWS) * TILE_ROWS), -(-n // stripes), plain(block.X)
     shift[:d], sums = frame.shift, np.zeros((stripes, k, len(shift) + 1))
 
     def job(first: int, last: int) -> None:
@@ -114,7 +115,7 @@ def soft_sweep(block: Block, centers: Array, rule: Rule) -> Sweep:
                 weights[: part.stop - part.start] = (
                     block.weights[part] if len(block.weights) > 1 else block.weights
                 )
-                strip = aligned((len(weights), ROWS), np.float64) if strip is None else strip
+                strip = aligned((len(weights), TILE_ROWS), np.float64) if strip is None else strip
                 add_weighted(view[part], table, weights, shift, frame.scale, strip, sums[stripe])
 
     _run(job, -(-n // size), block, k, rule)

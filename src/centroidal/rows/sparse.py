@@ -9,8 +9,8 @@ import numpy as np
 from ..arrays import Array, float_type, plain
 from ..kernels import sparse
 from ..kernels.cpu import SPAN
-from ..kernels.exact import LIMIT
-from ..kernels.forms import SQUARES
+from ..kernels.distance_kinds import SQUARES
+from ..kernels.reach import LIMIT
 from ..threads import spread
 from .block import UNWEIGHTED, Block, Sweep, group_rows
 from .dense import DenseBlock, label_rows

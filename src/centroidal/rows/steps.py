@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..kernels.exact import tally_clusters
-from ..kernels.seeding import draw_by_mass
+from ..kernels.costs import tally_clusters
+from ..kernels.sampling import draw_by_mass
 from ..threads import spread
 from .block import UNWEIGHTED, Block, Sweep
 
@@ -147,7 +147,7 @@ class Mass(NamedTuple):
         if self.centers is not None and self.per_row is not None:
             costs, labels = block.costs(self.centers, False), block.labels(self.centers, False)
             rows = np.empty(len(places), np.intp)
-            draw_by_mass(block.weights, costs, labels, self.per_cost, self.per_row, places * total, rows)
+            draw_by_mass(block.weights, costs, labels, self.per_cost, self.per_row, total, places, rows)
             return rows, weights[rows] * (costs[rows] * self.per_cost + self.per_row[labels[rows]]) / total
         if len(block.weights) == 1:
             return np.minimum((places * block.n).astype(np.intp), block.n - 1), np.full(

@@ -5,18 +5,19 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array, plain
-from ..kernels import coded, words
-from ..kernels.cpu import BLOCK, ROWS
-from ..kernels.forms import PRODUCTS, SQUARES
-from ..kernels.screen import CEILING, rounding
+from ..kernels import int16_screen as words
+from ..kernels import int_screen as coded
+from ..kernels.cpu import POINTS_AT_ONCE, TILE_ROWS
+from ..kernels.distance_kinds import PRODUCTS, SQUARES
+from ..kernels.float_screen import CEILING, rounding
 from ..threads import spread
 from .float_labels import FloatLabeler
 from .frame import Frame, aligned, make_tile
 
 
-def _encode(view: Array, shift: Array, scale: float, n_jobs: int | None) -> words.Words:
+def _encode(view: Array, shift: Array, scale: float, n_jobs: int | None) -> words.Int16Codes:
     n, d = view.shape
-    codes, stats = np.empty((n, len(shift)), np.int16), np.empty((n + BLOCK, 3), np.float32)
+    codes, stats = np.empty((n, len(shift)), np.int16), np.empty((n + POINTS_AT_ONCE, 3), np.float32)
     stats[n:] = 0, np.inf, 0
 
     def job(start: int, stop: int) -> None:
@@ -24,7 +25,7 @@ def _encode(view: Array, shift: Array, scale: float, n_jobs: int | None) -> word
         coded.encode_rows(view[start:stop], shift, scale, rounding(d), np.empty(len(shift), np.float32), out)
 
     spread(job, n, n * (60 + d), n_jobs)
-    return words.Words(codes.view(np.int32), stats)
+    return words.Int16Codes(codes.view(np.int32), stats)
 
 
 class WordLabeler(FloatLabeler):
@@ -44,5 +45,8 @@ class WordLabeler(FloatLabeler):
         return targets
 
     def _score(self, picks: Array, span: tuple[int, int], targets: Any, doubts: Array) -> int:
-        scratch = aligned((targets.codes.shape[1], ROWS), np.int32), make_tile(self._shift, 1, np.float32)
-        return int(words.screen_words(self._rows, picks, span, targets, scratch, self._bounds, doubts))
+        scratch = (
+            aligned((targets.codes.shape[1], TILE_ROWS), np.int32),
+            make_tile(self._shift, 1, np.float32),
+        )
+        return int(words.screen_int16(self._rows, picks, span, targets, scratch, self._bounds, doubts))

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from ...arrays import Array
+from ..nearest import SMALLEST_TRUSTED
 from . import programs
 from .codes import DEPTH, Codes, slabs
 
@@ -49,7 +50,7 @@ def label(X: Tensor, rows: Codes, centers: Tensor, coded: Codes, scale: float) -
     sizes = len(picks), n, len(coded.halves), rows.halves.shape[1], d
     arrays = *rows, *coded, X, centers, _number(scale, X), picks, limits, labels, costs
     launch("recheck", _tiles("recheck", len(picks)), *arrays, *sizes)
-    return labels, picks[~(costs[1] > costs[0] * (1 + (d + 8) * 2.0**-50) + 1e-270)]
+    return labels, picks[~(costs[1] > costs[0] * (1 + (d + 8) * 2.0**-50) + SMALLEST_TRUSTED)]
 
 
 def measure(X: Tensor, picks: Tensor, centers: Tensor, labels: Tensor, scale: float) -> Tensor:

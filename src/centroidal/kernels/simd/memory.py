@@ -8,8 +8,8 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 
-from ..cpu import ROWS
-from .vector import I32, I64, Vector, call, coerce, join, primitive, shuffle, spread, suffix
+from ..cpu import TILE_ROWS
+from .vector import I32, I64, Vector, call, coerce, join, primitive, shuffle, splat, suffix
 
 _SET_BITS = b"".join(bytes(j for j in range(8) if byte >> j & 1).ljust(8, b"\0") for byte in range(256))
 
@@ -46,7 +46,7 @@ def _decode(builder: Any, array: Any, raw: Any) -> Any:
 
 def _head_mask(builder: Any, count: int, valid: Any) -> Any:
     lanes = ir.VectorType(I32, count)(list(range(count)))
-    return builder.icmp_signed("<", lanes, spread(builder, builder.trunc(valid, I32), count))
+    return builder.icmp_signed("<", lanes, splat(builder, builder.trunc(valid, I32), count))
 
 
 @primitive
@@ -123,16 +123,16 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
 def append_lanes(_: Any, array: Any, count: Any, lanes: Any, first: Any) -> Any:
     """Append `first + lane` for each bit of `lanes` to an int32 array, and return the new count.
 
-    It has no branch, and may overwrite ROWS places from `count` on.
+    It has no branch, and may overwrite TILE_ROWS places from `count` on.
     """
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         entry, wide = ir.VectorType(ir.IntType(8), 8), ir.VectorType(I32, 8)
         table = context.insert_const_bytes(builder.module, _SET_BITS, "set_bits")
         table, count = builder.bitcast(table, entry.as_pointer()), args[1]
-        for low in range(0, ROWS, 8):
+        for low in range(0, TILE_ROWS, 8):
             byte = builder.and_(builder.lshr(args[2], I64(low)), I64(255))
-            base = spread(builder, builder.trunc(builder.add(args[3], I64(low)), I32), 8)
+            base = splat(builder, builder.trunc(builder.add(args[3], I64(low)), I32), 8)
             numbers = builder.add(builder.zext(read(builder, builder.gep(table, [byte]), entry), wide), base)
             builder.store(
                 numbers,

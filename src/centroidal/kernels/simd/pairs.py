@@ -11,20 +11,20 @@ from numba import types
 from numba.core import cgutils
 
 from .. import cpu
-from ..forms import Absolutes, PlainSquares, Products, Squares
+from ..distance_kinds import Absolutes, PlainSquares, Products, Squares
 from .memory import address, read
-from .vector import I32, I64, Vector, call, join, lesser, math, primitive, shuffle, spread
+from .vector import I32, I64, Vector, call, join, lesser, math, primitive, shuffle, splat
 
 
-def _add_column(builder: Any, form: type, total: Any, x: Any, c: Any) -> Any:
-    if x.type.element == I32:  # each lane holds the 16-bit codes of two columns
+def _add_column(builder: Any, kind: type, total: Any, x: Any, c: Any) -> Any:
+    if getattr(x.type, "element", None) == I32:  # each lane holds the 16-bit codes of two columns
         return _add_codes(builder, 16, total, x, c)
-    if form is Products:
+    if kind is Products:
         return math(builder, "fmuladd", x, c, total)
     gap = builder.fsub(x, c)
-    if form is Squares:
+    if kind is Squares:
         return math(builder, "fmuladd", gap, gap, total)
-    if form is PlainSquares:
+    if kind is PlainSquares:
         return builder.fadd(total, builder.fmul(gap, gap))
     return builder.fadd(total, math(builder, "fabs", gap))
 
@@ -55,14 +55,14 @@ def _add_codes(builder: Any, bits: int, total: Any, panel: Any, row: Any) -> Any
 
 def _loop(builder: Any, add: Any, totals: list[Any], lanes: Any, points: list[Any], depth: Any) -> list[Any]:
     """Fold `depth` vectors at `lanes` with the scalars at each of `points`."""
-    kind = totals[0].type
+    llvm_type = totals[0].type
     slots = [cgutils.alloca_once_value(builder, total) for total in totals]
-    lanes = builder.bitcast(lanes, kind.as_pointer())
-    points = [builder.bitcast(point, kind.element.as_pointer()) for point in points]
+    lanes = builder.bitcast(lanes, llvm_type.as_pointer())
+    points = [builder.bitcast(point, llvm_type.element.as_pointer()) for point in points]
     with cgutils.for_range(builder, depth) as column:
-        x = read(builder, builder.gep(lanes, [column.index]), kind)
+        x = read(builder, builder.gep(lanes, [column.index]), llvm_type)
         for slot, point in zip(slots, points, strict=True):
-            c = spread(builder, builder.load(builder.gep(point, [column.index])), kind.count)
+            c = splat(builder, builder.load(builder.gep(point, [column.index])), llvm_type.count)
             builder.store(add(builder.load(slot), x, c), slot)
         body = builder.block
     _forbid_unrolling(builder.module, body.terminator)
@@ -80,27 +80,27 @@ def _forbid_unrolling(module: Any, branch: Any) -> None:
 def _score(
     context: Any,
     builder: Any,
-    form: Any,
-    lanes: Any,
     kind: Any,
+    lanes: Any,
+    llvm_type: Any,
     points: Any,
     rows: list[Any],
     totals: list[Any],
 ) -> list[Any]:
-    d = builder.extract_value(context.make_array(kind)(context, builder, points).shape, 1)
-    pointers = [address(context, builder, kind, points, builder.mul(row, d)) for row in rows]
+    d = builder.extract_value(context.make_array(llvm_type)(context, builder, points).shape, 1)
+    pointers = [address(context, builder, llvm_type, points, builder.mul(row, d)) for row in rows]
     return _loop(
-        builder, lambda *x: _add_column(builder, form.instance_class, *x), totals, lanes, pointers, d
+        builder, lambda *x: _add_column(builder, kind.instance_class, *x), totals, lanes, pointers, d
     )
 
 
 @primitive
-def score_tile(_: Any, form: Any, tile: Any, points: Any, first: Any, starts: Any) -> Any:
-    """Score a (d, ROWS) tile against the block of `points` (k, d) from `first` on.
+def score_tile(_: Any, kind: Any, tile: Any, points: Any, first: Any, starts: Any) -> Any:
+    """Score a (d, TILE_ROWS) tile against the block of `points` (k, d) from `first` on.
 
     The last point stands in for any past the end. Totals begin at `starts[j]`, or 0 for None.
     """
-    result = types.UniTuple(Vector(tile.dtype, cpu.ROWS), cpu.BLOCK * 32 // tile.dtype.bitwidth)
+    result = types.UniTuple(Vector(tile.dtype, cpu.TILE_ROWS), cpu.POINTS_AT_ONCE * 32 // tile.dtype.bitwidth)
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         k = builder.extract_value(context.make_array(points)(context, builder, args[2]).shape, 0)
@@ -108,15 +108,15 @@ def score_tile(_: Any, form: Any, tile: Any, points: Any, first: Any, starts: An
         totals = [context.get_value_type(result.dtype)(None)] * result.count
         if starts != types.none:
             firsts = [builder.load(address(context, builder, starts, args[4], j)) for j in numbers]
-            totals = [spread(builder, start, cpu.ROWS) for start in firsts]
+            totals = [splat(builder, start, cpu.TILE_ROWS) for start in firsts]
         rows = [lesser(builder, j, builder.sub(k, I64(1))) for j in numbers]
         lanes = address(context, builder, tile, args[1], I64(0))
         return context.make_tuple(
-            builder, result, _score(context, builder, form, lanes, points, args[2], rows, totals)
+            builder, result, _score(context, builder, kind, lanes, points, args[2], rows, totals)
         )
 
     assert points.dtype == tile.dtype
-    return result(form, tile, points, types.intp, starts), emit
+    return result(kind, tile, points, types.intp, starts), emit
 
 
 @primitive
@@ -137,34 +137,34 @@ def fold(typing: Any, step: Any, scores: Any, first: Any, state: Any, extra: Any
     return state(step, scores, types.intp, state, extra), emit
 
 
-def _listed(context: Any, builder: Any, kind: Any, array: Any, at: Any, count: int) -> list[Any]:
-    first = address(context, builder, kind, array, at)
+def _listed(context: Any, builder: Any, llvm_type: Any, array: Any, at: Any, count: int) -> list[Any]:
+    first = address(context, builder, llvm_type, array, at)
     return [builder.sext(builder.load(builder.gep(first, [I64(j)])), I64) for j in range(count)]
 
 
 @primitive
-def score_listed(_: Any, form: Any, tiles: Any, number: Any, points: Any, which: Any, at: Any) -> Any:
+def score_listed(_: Any, kind: Any, tiles: Any, number: Any, points: Any, which: Any, at: Any) -> Any:
     """Score `tiles[number]` against the four points listed in `which` from `at` on."""
-    result = types.UniTuple(Vector(tiles.dtype, cpu.ROWS), 4)
+    result = types.UniTuple(Vector(tiles.dtype, cpu.TILE_ROWS), 4)
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         lines = builder.extract_value(context.make_array(tiles)(context, builder, args[1]).shape, 1)
         lanes = address(
-            context, builder, tiles, args[1], builder.mul(args[2], builder.mul(lines, I64(cpu.ROWS)))
+            context, builder, tiles, args[1], builder.mul(args[2], builder.mul(lines, I64(cpu.TILE_ROWS)))
         )
         rows = _listed(context, builder, which, args[4], args[5], 4)
         zeros = [context.get_value_type(result.dtype)(None)] * 4
         return context.make_tuple(
-            builder, result, _score(context, builder, form, lanes, points, args[3], rows, zeros)
+            builder, result, _score(context, builder, kind, lanes, points, args[3], rows, zeros)
         )
 
-    return result(form, tiles, types.intp, points, which, types.intp), emit
+    return result(kind, tiles, types.intp, points, which, types.intp), emit
 
 
 @primitive
 def score_panel(_: Any, panels: Any, number: Any, codes: Any, rows: Any, at: Any, out: Any) -> Any:
-    """Store the products of one of `panels` (P, words, PANEL) with the `codes` of CODED_ROWS `rows`."""
-    result = types.UniTuple(Vector(types.int32, cpu.PANEL), cpu.CODED_ROWS)
+    """Store the products of one of `panels` (P, words, PANEL) with the `codes` of PANEL_ROWS `rows`."""
+    result = types.UniTuple(Vector(types.int32, cpu.PANEL), cpu.PANEL_ROWS)
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         words = builder.extract_value(context.make_array(panels)(context, builder, args[0]).shape, 1)
@@ -185,20 +185,22 @@ def score_panel(_: Any, panels: Any, number: Any, codes: Any, rows: Any, at: Any
 
 
 @primitive
-def add_gap(_: Any, form: Any, total: Any, gap: Any) -> Any:
+def add_gap(_: Any, kind: Any, total: Any, gap: Any) -> Any:
     """Fold a vector of differences into `total`. For products this sums their squares."""
-    kind = Squares if form.instance_class is Products else form.instance_class
-    return total(form, total, total), lambda _c, b, _s, x: _add_column(b, kind, x[1], x[2], x[2].type(None))
+    llvm_type = Squares if kind.instance_class is Products else kind.instance_class
+    return total(kind, total, total), lambda _c, b, _s, x: _add_column(
+        b, llvm_type, x[1], x[2], x[2].type(None)
+    )
 
 
 @primitive
-def is_squared(_: Any, form: Any) -> Any:
-    """Whether the form gives the square of a distance."""
-    answer = form.instance_class is not Absolutes
-    return types.boolean(form), lambda context, *_: context.get_constant(types.boolean, answer)
+def is_squared(_: Any, kind: Any) -> Any:
+    """Whether the kind gives the square of a distance."""
+    answer = kind.instance_class is not Absolutes
+    return types.boolean(kind), lambda context, *_: context.get_constant(types.boolean, answer)
 
 
 @primitive
-def is_product(_: Any, form: Any) -> Any:
-    answer = form.instance_class is Products
-    return types.boolean(form), lambda context, *_: context.get_constant(types.boolean, answer)
+def is_product(_: Any, kind: Any) -> Any:
+    answer = kind.instance_class is Products
+    return types.boolean(kind), lambda context, *_: context.get_constant(types.boolean, answer)

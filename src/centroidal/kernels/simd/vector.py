@@ -49,7 +49,7 @@ def join(builder: Any, parts: list[Any]) -> Any:
     return parts[0]
 
 
-def spread(builder: Any, scalar: Any, count: int) -> Any:
+def splat(builder: Any, scalar: Any, count: int) -> Any:
     first = builder.insert_element(ir.VectorType(scalar.type, 1)(ir.Undefined), scalar, I32(0))
     return builder.shuffle_vector(first, first, ir.VectorType(I32, count)(None))
 
@@ -93,7 +93,7 @@ def coerce(context: Any, builder: Any, value: Any, source: Any, target: Any) -> 
     if not isinstance(target, Vector):
         return context.cast(builder, value, source, target)
     if not isinstance(source, Vector):
-        return spread(builder, context.cast(builder, value, source, target.dtype), target.count)
+        return splat(builder, context.cast(builder, value, source, target.dtype), target.count)
     old, new, kind = source.dtype, target.dtype, context.get_value_type(target)
     if old == new:
         return value
@@ -212,7 +212,7 @@ def cast(_: Any, value: Any, like: Any) -> Any:
 @primitive
 def reinterpret(_: Any, value: Any, like: Any) -> Any:
     """The same bits as another type of the same width."""
-    kind = Vector(_element(like), value.count)
+    kind = Vector(_element(like), value.count) if isinstance(value, Vector) else _element(like)
     return kind(value, like), lambda c, b, _, args: b.bitcast(args[0], c.get_value_type(kind))
 
 

@@ -4,7 +4,7 @@ A point p in the frame is held as `step * codes`; let s_p be the length of what 
 lost. By Cauchy-Schwarz, the coded product of a row x and a center c is off by at most
 s_x |c| + (|x| + s_x) s_c. For any t > 0, 2ab <= a^2 / t + t b^2, so the squared distance is off by
 at most the sum over both points of s_p^2 / t + t (|p| + s_p)^2. Float32 rounding adds at most
-e (|x| + |c|)^2 <= 2e (|x|^2 + |c|^2), with e from `screen.rounding`. Each point's part of those two
+e (|x| + |c|)^2 <= 2e (|x|^2 + |c|^2), with e from `float_screen.rounding`. Each point's part of those two
 is its SLACK, and it is least when t is near s_p / |p|.
 """
 
@@ -13,12 +13,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from .cpu import BYTE_BIAS, CODED_ROWS, PANEL, SPAN
-from .exact import pair_cost
-from .forms import SQUARES
+from .costs import pair_cost
+from .cpu import BYTE_BIAS, PANEL, PANEL_ROWS, SPAN
+from .distance_kinds import SQUARES
+from .float_screen import CEILING, DOWN, FLOOR, UP
 from .jit import inline, kernel
 from .layout import place_row
-from .screen import CEILING, DOWN, FLOOR, UP
+from .nearest import SMALLEST_TRUSTED
 from .simd.memory import load, prefetch, store
 from .simd.pairs import score_panel
 from .simd.vector import (
@@ -66,11 +67,11 @@ class Panels(NamedTuple):
 
 class Scratch(NamedTuple):
     scores: Array  # (chunk, slots) lower bounds on squared distances, less the row's BASE
-    queues: Array  # (groups, chunk + CODED_ROWS) the rows that each group must score
+    queues: Array  # (groups, chunk + PANEL_ROWS) the rows that each group must score
     lengths: Array  # (groups,) of the queues
     lowest: Array  # (chunk, groups padded to whole spans) the least score in each group
     scored: Array  # (chunk,) the rows that were queued
-    dots: Array  # (CODED_ROWS, PANEL) int32
+    dots: Array  # (PANEL_ROWS, PANEL) int32
     rivals: Array  # the centers rechecked for a row; one that needs more is left in doubt
     rival_costs: Array
     doubts: Array
@@ -147,17 +148,17 @@ def _score_group(group: int, first: int, rows: Codes, panels: Panels, scratch: S
     queues, scores, lowest = scratch.queues, scratch.scores, scratch.lowest
     count, slots = scratch.lengths[group], scores.shape[1]
     per_group = len(panels.codes) // len(queues)
-    for spare in range(count, count + CODED_ROWS if count else 0):
+    for spare in range(count, count + PANEL_ROWS if count else 0):
         queues[group, spare] = queues[group, 0]
     for panel in range(group * per_group, (group + 1) * per_group):
         slot = panel * PANEL
-        for at in range(0, count, CODED_ROWS):
+        for at in range(0, count, PANEL_ROWS):
             score_panel(panels.codes, panel, rows.codes, queues, group * queues.shape[1] + at, scratch.dots)
             steps, bases = (
                 load(panels.stats, STEP * slots + slot, PANEL),
                 load(panels.stats, BASE * slots + slot, PANEL),
             )
-            for place in range(CODED_ROWS):
+            for place in range(PANEL_ROWS):
                 i = np.uint32(queues[np.uint32(group), np.uint32(at + place)])
                 r = np.uint32(i - first)
                 dots = load(scratch.dots, place * PANEL, PANEL)
@@ -263,7 +264,7 @@ def screen_codes(
                     lower[i, group] = minimum(root(scratch.rival_costs[rival]) * DOWN, lower[i, group])
             rechecks += taken
             labels[i], uppers[i] = label, root(high) * np.float32(UP)
-            if not best * _TIE + 1e-270 < second:
+            if not best * _TIE + SMALLEST_TRUSTED < second:
                 uppers[i], scratch.doubts[doubts] = np.inf, i
                 doubts += 1
     return doubts, rechecks

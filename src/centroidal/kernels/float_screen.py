@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from .cpu import BLOCK, ROWS
-from .exact import pair_cost
-from .forms import Form
+from .costs import pair_cost
+from .cpu import POINTS_AT_ONCE, TILE_ROWS
+from .distance_kinds import DistanceKind
 from .jit import inline, kernel
 from .layout import Tile, fetch_ahead, fill_tile
 from .simd.memory import append_lanes, gather_four, load, store
@@ -38,7 +38,7 @@ def rounding(d: int) -> float:
 class Targets(NamedTuple):
     """The centers, as the screen reads them."""
 
-    points: Array  # (k, d) float32; times -2 for the form of products
+    points: Array  # (k, d) float32; times -2 for the kind of products
     starts: Array  # their squared lengths or zeros, then infinities up to a whole block
     error: float  # `rounding(d)`
 
@@ -52,18 +52,18 @@ class Bounds(NamedTuple):
 
 
 @inline
-def _enclose(form: Form, best: Array, second: Array, length: Array, e: float) -> tuple[Array, Array]:
-    """Bound the true distances from two scores and the row's own length under the form.
+def _enclose(kind: DistanceKind, best: Array, second: Array, length: Array, e: float) -> tuple[Array, Array]:
+    """Bound the true distances from two scores and the row's own length under the kind.
 
     A center at distance r has |c| <= |x| + r, so the error depends on the row alone, and a far
     center loosens nothing. Products err by e (|x| + |c|)^2 <= e (4.5|x|^2 + 9r^2) in r^2, and
     differences by e (2|x| + 2r) in r.
     """
-    if is_product(form):
+    if is_product(kind):
         slack = length * (4.5 * e) + FLOOR
         upper = root((best + length + slack) * (1 / (1 - 9 * e)))
         return upper, root(maximum(second + length - slack, 0) * (1 - 9 * e))
-    if is_squared(form):
+    if is_squared(kind):
         best, second, length = root(best), root(second), root(length)
     slack = length * (2 * e) + FLOOR**0.5
     return (best + slack) * (1 / (1 - 2 * e)), (second - slack) * (1 - 2 * e)
@@ -88,15 +88,15 @@ def record(
         doubts[count] = rows[first_bit(doubted)]
         count += 1
         doubted &= doubted - 1
-    if rows[ROWS - 1] - rows[0] == valid - 1 == ROWS - 1:  # picks rise, so these are consecutive
+    if rows[TILE_ROWS - 1] - rows[0] == valid - 1 == TILE_ROWS - 1:  # picks rise, so these are consecutive
         store(labels, rows[0], nearest)
         if len(uppers):
             store(uppers, rows[0], upper)
             store(lowers, rows[0], lower)
         return count
     store(values, 0, nearest)
-    store(values, ROWS, upper)
-    store(values, 2 * ROWS, lower)
+    store(values, TILE_ROWS, upper)
+    store(values, 2 * TILE_ROWS, lower)
     for lane in range(valid):
         i = np.uint32(rows[lane])
         labels[i] = values[0, lane]
@@ -108,7 +108,7 @@ def record(
 
 @kernel
 def screen_rows(
-    form: Form,
+    kind: DistanceKind,
     X: Array,
     picks: Array,
     span: tuple[int, int],
@@ -120,44 +120,46 @@ def screen_rows(
     """Label the picked rows. Write those in doubt to `doubts`, and return their number."""
     values, d, count = tile.values, X.shape[1], 0
     start, stop = span
-    for at in range(start, stop, ROWS):
+    for at in range(start, stop, TILE_ROWS):
         fill_tile(X, picks, at, stop, tile)
         fetch_ahead(X, picks, at, stop)
-        even = odd = fill(np.float32(0), ROWS)
+        even = odd = fill(np.float32(0), TILE_ROWS)
         for f in range(d):  # two totals in turn hide the latency of the sum
-            even, odd = odd, add_gap(form, even, load(values, f * ROWS, ROWS))
-        length, far = even + odd, fill(np.float32(np.inf), ROWS)
-        leaders = far, far, fill(np.int32(0), ROWS)
-        for j in range(0, len(targets.points), BLOCK):
+            even, odd = odd, add_gap(kind, even, load(values, f * TILE_ROWS, TILE_ROWS))
+        length, far = even + odd, fill(np.float32(np.inf), TILE_ROWS)
+        leaders = far, far, fill(np.int32(0), TILE_ROWS)
+        for j in range(0, len(targets.points), POINTS_AT_ONCE):
             leaders = fold(
-                rank, score_tile(form, values, targets.points, j, targets.starts), j, leaders, None
+                rank, score_tile(kind, values, targets.points, j, targets.starts), j, leaders, None
             )
-        upper, lower = _enclose(form, leaders[0], leaders[1], length, targets.error)
+        upper, lower = _enclose(kind, leaders[0], leaders[1], length, targets.error)
         sure = (upper < lower) & (length < CEILING)
         count = record(
-            (leaders[2], upper, lower), sure, minimum(stop - at, ROWS), tile, bounds, doubts, count
+            (leaders[2], upper, lower), sure, minimum(stop - at, TILE_ROWS), tile, bounds, doubts, count
         )
     return count
 
 
 @inline
-def _length(form: Form, a: Array, i: int, b: Array, j: int, scale: float) -> float:
-    cost = pair_cost(form, a, i, b, j, scale)
-    return root(cost) if is_squared(form) else cost
+def _length(kind: DistanceKind, a: Array, i: int, b: Array, j: int, scale: float) -> float:
+    cost = pair_cost(kind, a, i, b, j, scale)
+    return root(cost) if is_squared(kind) else cost
 
 
 @kernel
-def describe_moves(form: Form, old: Array, new: Array, scale: float, with_gaps: bool, moves: Array) -> None:
+def describe_moves(
+    kind: DistanceKind, old: Array, new: Array, scale: float, with_gaps: bool, moves: Array
+) -> None:
     """Fill the table that `loosen_bounds` reads, rounded outward. Gaps take k^2 distances."""
     most = next_most = 0.0
     for a in range(len(new)):
-        moves[a, 0] = _length(form, new, a, old, a, scale) * UP
+        moves[a, 0] = _length(kind, new, a, old, a, scale) * UP
         most, next_most = maximum(most, moves[a, 0]), maximum(minimum(most, moves[a, 0]), next_most)
     for a in range(len(new)):
         share, least_gap = (0.0, np.inf) if with_gaps else (1.0, 0.0)
         for j in range(len(new) if with_gaps else 0):
             if j != a:
-                gap = _length(form, new, a, new, j, scale)
+                gap = _length(kind, new, a, new, j, scale)
                 share, least_gap = (
                     maximum(moves[j, 0] / (gap + moves[j, 0]), share),
                     minimum(gap, least_gap),
@@ -170,7 +172,7 @@ def describe_moves(form: Form, old: Array, new: Array, scale: float, with_gaps: 
 def loosen_bounds(bounds: Bounds, moves: Array, start: int, stop: int, picks: Array) -> int:
     """Carry the bounds over a move of the centers, and pick the rows that they no longer settle.
 
-    `start` is a multiple of ROWS. For each center a, `moves` (k, 4) holds how far it moved;
+    `start` is a multiple of TILE_ROWS. For each center a, `moves` (k, 4) holds how far it moved;
     the farthest that another moved; the largest share m_j / (g_j + m_j), where center j moved
     m_j and now lies g_j from a; and the least g_j.
 
@@ -179,12 +181,14 @@ def loosen_bounds(bounds: Bounds, moves: Array, start: int, stop: int, picks: Ar
     """
     labels, uppers, lowers = bounds
     count = 0
-    for at in range(start, stop, ROWS):
-        own, farthest, share, gap = gather_four(moves, labels, at, 0, ROWS)
-        upper, lower = (load(uppers, at, ROWS) + own) * UP, load(lowers, at, ROWS)
+    for at in range(start, stop, TILE_ROWS):
+        own, farthest, share, gap = gather_four(moves, labels, at, 0, TILE_ROWS)
+        upper, lower = (load(uppers, at, TILE_ROWS) + own) * UP, load(lowers, at, TILE_ROWS)
         lower = maximum(gap - upper, lower - minimum(share * (upper + lower), farthest))
         lower = maximum(lower, 0) * DOWN
         store(uppers, at, upper)
         store(lowers, at, lower)
-        count = append_lanes(picks, count, ~bits(upper < lower) & (1 << minimum(stop - at, ROWS)) - 1, at)
+        count = append_lanes(
+            picks, count, ~bits(upper < lower) & (1 << minimum(stop - at, TILE_ROWS)) - 1, at
+        )
     return count
