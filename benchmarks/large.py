@@ -36,11 +36,11 @@ def _write(path: Path, n: int, d: int, k: int) -> None:
 def _fit_file(path: Path, k: int, in_memory: bool):
     """The result, with the peak of the process's own memory; and the passes over the rows."""
     from centroidal import KMeans
-    from centroidal.rows.chunked import ChunkedRows
+    from centroidal.data.input_rows import InputRows
 
     X = np.load(path.with_suffix(".npy")) if in_memory else path
-    peak, done, passes, reduce = [0.0], threading.Event(), [], ChunkedRows.reduce
-    ChunkedRows.reduce = lambda *args: passes.append(1) or reduce(*args)
+    peak, done, passes, reduce = [0.0], threading.Event(), [], InputRows.reduce
+    InputRows.reduce = lambda *args: passes.append(1) or reduce(*args)
 
     def watch():
         while not done.wait(0.01):

@@ -45,6 +45,6 @@ def cli(tmp_path, monkeypatch, capfd):
 @pytest.fixture
 def small_chunks(monkeypatch):
     """Makes modest data take the path of data that does not fit in memory."""
-    monkeypatch.setattr("centroidal.estimators.stores.HELD_BYTES", 1000)
-    monkeypatch.setattr("centroidal.estimators.stores.CHUNK_VALUES", 24_000)
+    monkeypatch.setattr("centroidal.data.stores.HELD_BYTES", 1000)
+    monkeypatch.setattr("centroidal.data.stores.CHUNK_VALUES", 24_000)
     monkeypatch.setattr("centroidal.cli.table.PART_CELLS", 24_000)

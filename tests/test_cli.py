@@ -320,7 +320,7 @@ def test_bad_models_and_missing_things(cli, people):
     ("source", "out"), [("in.csv", "out.parquet"), ("in.parquet", "out.csv"), ("in.npy", "out.csv")]
 )
 def test_a_large_file_goes_in_parts(source, out, cli, monkeypatch):
-    monkeypatch.setattr("centroidal.estimators.stores.HELD_BYTES", 100_000)
+    monkeypatch.setattr("centroidal.data.stores.HELD_BYTES", 100_000)
     monkeypatch.setattr("centroidal.cli.decoding._HEAD", 4096)
     rows, truth = blobs(30_000, 3, 4, 90)
     rows[25_000] = np.nan

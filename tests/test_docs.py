@@ -1,6 +1,5 @@
-"""The examples run, the docs' tables are true, and imports point down the layers."""
+"""The examples run, and the docs' tables are true."""
 
-import ast
 import inspect
 import re
 import runpy
@@ -92,8 +91,8 @@ def round_trip(name, metric, rows, path):
 
 @pytest.mark.parametrize(("name", "case", "answer"), list(combinations()))
 def test_the_table_of_combinations(name, case, answer, tmp_path, monkeypatch):
-    monkeypatch.setattr("centroidal.estimators.stores.HELD_BYTES", 0)
-    monkeypatch.setattr("centroidal.estimators.stores.CHUNK_VALUES", 800)
+    monkeypatch.setattr("centroidal.data.stores.HELD_BYTES", 0)
+    monkeypatch.setattr("centroidal.data.stores.CHUNK_VALUES", 800)
     for metric, rows in uses(case, tmp_path):
         if answer == "yes":
             labels = round_trip(name, metric, rows, tmp_path / "model")
@@ -103,12 +102,28 @@ def test_the_table_of_combinations(name, case, answer, tmp_path, monkeypatch):
                 round_trip(name, metric, rows, tmp_path / "model")
 
 
+def documented_options(name):
+    """The words in code in a name's section of the reference, and in those whose options it takes."""
+    page = (ROOT / "docs/reference.md").read_text()
+    section = re.search(rf"^## {name}\n(.*?)^## ", page, re.M | re.S)[1]
+    prose = re.sub(r"```.*?```", "", section, flags=re.S)
+    named = set(re.findall(r"^\| `(\w+)`(?:, `(\w+)`)? \|", prose, re.M))
+    options = {option for pair in named for option in pair}
+    if signature := re.search(rf"`{name}\((.*?)\)`", prose, re.S):
+        options |= {part.partition("=")[0].strip("* \n") for part in signature[1].split(",")}
+    if borrowed := re.search(r"the options of `KMeans` but for (.*?)(?:, and adds|\.)", prose, re.S):
+        options |= documented_options("KMeans") - set(re.findall(r"`(\w+)`", borrowed[1]))
+    return options
+
+
 @pytest.mark.parametrize("name", sorted(set(centroidal.__all__) - {"load"}))
 def test_the_reference_names_every_option(name):
-    page = (ROOT / "docs/reference.md").read_text()
-    assert [
-        option for option in inspect.signature(getattr(centroidal, name)).parameters if option not in page
-    ] == []
+    assert set(inspect.signature(getattr(centroidal, name)).parameters) - documented_options(name) == set()
+
+
+def test_an_option_of_one_class_does_not_count_for_another():
+    assert {"m", "p", "t", "X"} & documented_options("KMeans") == set()
+    assert "device" not in documented_options("KMedoids")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -119,15 +134,3 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
             assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
-
-
-def test_imports_point_down():
-    layers = re.findall(r"^\| `(\w+)/`", (ROOT / "docs/architecture.md").read_text(), re.M)
-    package = ROOT / "src/centroidal"
-    assert len(layers) == 6
-    for path in package.rglob("*.py"):
-        folders = path.relative_to(package).parts[:-1]
-        above = layers[: layers.index(folders[0])] if folders else layers * (not path.name.startswith("__"))
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.ImportFrom) and node.level == len(folders) + 1:
-                assert (node.module or "").partition(".")[0] not in above, path

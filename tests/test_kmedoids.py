@@ -12,7 +12,7 @@ from sklearn.metrics import adjusted_rand_score as ari
 from sklearn.model_selection import cross_val_score
 
 from centroidal import KMedoids
-from centroidal.algorithms import medoids
+from centroidal.algorithms.medoids import plan
 
 
 def fit(X, k, weights=None, **options):
@@ -129,7 +129,7 @@ def test_large_inputs_find_every_cluster(effort, metric):
 
 
 def test_with_no_room_for_a_table_medoids_still_improve(monkeypatch):
-    monkeypatch.setattr(medoids, "_TABLE", 20_000)
+    monkeypatch.setattr(plan, "TABLE_VALUES", 20_000)
     X = blobs(3000, 2, 1)[0]
     assert fit(X, 60, init=np.arange(60)).inertia_ < 0.9 * cdist(X, X[:60]).min(axis=1).sum()
 

@@ -7,28 +7,42 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from centroidal import KMeans
+from centroidal.assign.choose_screen import Choice
+from centroidal.assign.dense_labels import make_screen
+from centroidal.assign.nearest import Labeling
+from centroidal.assign.screens import grouped
+from centroidal.blocks.frame import frame_of
 from centroidal.kernels import float_screen, int_screen
-from centroidal.kernels.distance_kinds import ABSOLUTES, PRODUCTS, SQUARES
-from centroidal.rows import coded_labels
-from centroidal.rows.ball_labels import BallLabeler
-from centroidal.rows.coded_labels import CodedLabeler
-from centroidal.rows.exact_labels import ExactLabeler
-from centroidal.rows.float_labels import FloatLabeler
-from centroidal.rows.frame import frame_of
-from centroidal.rows.word_labels import WordLabeler
+from centroidal.kernels.distance_kinds import ABSOLUTES, SQUARES
 
 PATHS = {
-    "exact": lambda X, frame, repeated: ExactLabeler(X, SQUARES, 1),
-    "products": lambda X, frame, repeated: FloatLabeler(X, SQUARES, 1, frame, PRODUCTS, repeated),
-    "differences": lambda X, frame, repeated: FloatLabeler(X, SQUARES, 1, frame, SQUARES, repeated),
-    "manhattan": lambda X, frame, repeated: FloatLabeler(X, ABSOLUTES, 1, frame, ABSOLUTES, repeated),
-    "balls": lambda X, frame, repeated: BallLabeler(X, SQUARES, 1, frame_of(X)),
-    "manhattan balls": lambda X, frame, repeated: BallLabeler(X, ABSOLUTES, 1, frame_of(X)),
-    "words": lambda X, frame, repeated: WordLabeler(X, 1, frame),
-    "int16": lambda X, frame, repeated: CodedLabeler(X, 1, frame, np.int16, repeated),
-    "int8": lambda X, frame, repeated: CodedLabeler(X, 1, frame, np.int8, repeated),
+    "exact": (Choice.NO_SCREEN, SQUARES),
+    "products": (Choice.FLOAT32_PRODUCTS, SQUARES),
+    "differences": (Choice.FLOAT32_DIFFERENCES, SQUARES),
+    "manhattan": (Choice.FLOAT32_DIFFERENCES, ABSOLUTES),
+    "ball tree": (Choice.BALL_TREE, SQUARES),
+    "manhattan ball tree": (Choice.BALL_TREE, ABSOLUTES),
+    "int16": (Choice.INT16, SQUARES),
+    "grouped int16": (Choice.GROUPED_INT16, SQUARES),
+    "grouped int8": (Choice.GROUPED_INT8, SQUARES),
 }
 SCREENS = list(PATHS)[1:]
+
+
+class Path(Labeling):
+    """Labels by one path, whatever the size of the job."""
+
+    def __init__(self, name, X, frame, repeated):
+        choice, kind = PATHS[name]
+        super().__init__(X, kind, 1)
+        self.label = self.settle_all
+        if choice is not Choice.NO_SCREEN:
+            self.screen = make_screen(choice, self, frame_of(X) if "tree" in name else frame, repeated)
+            self.label = self.screen.label
+
+
+def test_every_choice_is_among_the_paths():
+    assert {choice for choice, _ in PATHS.values()} == set(Choice)
 
 
 def near_ties(rng, n, centers):
@@ -76,7 +90,7 @@ def expected(path, X, centers):
 @given(hard_inputs())
 def test_one_call(path, case):
     X, centers, _ = case
-    labeler = PATHS[path](X, frame_of(centers), False)
+    labeler = Path(path, X, frame_of(centers), False)
     labeler.label(centers)
     np.testing.assert_array_equal(labeler.labels, expected(path, X, centers))
 
@@ -85,7 +99,7 @@ def test_one_call(path, case):
 @given(hard_inputs())
 def test_bounds_follow_any_moves(path, case):
     X, centers, rng = case
-    labeler = PATHS[path](X, frame_of(X), True)
+    labeler = Path(path, X, frame_of(X), True)
     for step in range(7):
         labeler.label(centers)
         np.testing.assert_array_equal(labeler.labels, expected(path, X, centers))
@@ -100,7 +114,7 @@ def test_bounds_follow_any_moves(path, case):
             centers = centers + pull * (X[rng.integers(len(X), size=len(centers))] - centers)
 
 
-@pytest.mark.parametrize("path", ["products", "words", "int16"])
+@pytest.mark.parametrize("path", ["products", "int16", "grouped int16"])
 @pytest.mark.parametrize("dtype", ["f4", "f2", "u1", "i1"])
 def test_small_types_are_read_in_place(path, dtype):
     rng = np.random.default_rng(0)
@@ -109,28 +123,29 @@ def test_small_types_are_read_in_place(path, dtype):
         if dtype[0] == "f":
             X *= rng.choice([1e-7, 1e-3, 1.37], (203, 1)).astype(dtype)
         centers = X[:19].astype(float) * 0.75
-        labeler = PATHS[path](X, frame_of(X), True)
+        labeler = Path(path, X, frame_of(X), True)
         labeler.label(centers)
         np.testing.assert_array_equal(labeler.labels, reference.labels(X, centers))
 
 
 def test_groups_of_several_panels(monkeypatch):
-    monkeypatch.setattr(coded_labels, "_BOUNDS_BYTES", (0, 0))
+    monkeypatch.setattr(grouped, "_BOUNDS_BYTES", 0)
+    monkeypatch.setattr(grouped, "_BOUNDS_BYTES_A_ROW", 0)
     rng = np.random.default_rng(0)
     X = rng.normal(size=(1500, 9))
-    labeler, centers = PATHS["int16"](X, frame_of(X), True), X[:301]
+    labeler, centers = Path("grouped int16", X, frame_of(X), True), X[:301]
     for _ in range(4):
         centers = centers + rng.normal(size=centers.shape) * 0.02
         labeler.label(centers)
         np.testing.assert_array_equal(labeler.labels, reference.labels(X, centers))
-    assert labeler._group_size == 48
+    assert labeler.screen.groups.size == 48
 
 
 def mislabeled(path):
     rng = np.random.default_rng(0)
     centers = rng.normal(size=(20, 24))
     X = near_ties(rng, 3000, centers)
-    labeler = PATHS[path](X, frame_of(X), False)
+    labeler = Path(path, X, frame_of(X), False)
     labeler.label(centers)
     return np.count_nonzero(labeler.labels != expected(path, X, centers))
 
@@ -142,7 +157,7 @@ def test_too_small_a_float_bound_is_caught(path, monkeypatch):
     assert mislabeled(path) > 0
 
 
-@pytest.mark.parametrize("path", ["words", "int16", "int8"])
+@pytest.mark.parametrize("path", ["int16", "grouped int16", "grouped int8"])
 def test_too_small_an_integer_bound_is_caught(path, monkeypatch):
     assert mislabeled(path) == 0
     encode = int_screen.encode_rows

@@ -19,8 +19,9 @@ from samples import U, blobs
 from sklearn.exceptions import ConvergenceWarning
 
 from centroidal import KMeans, KMedoids, SoftKMeans, choose_k, load
-from centroidal.estimators import stores
-from centroidal.rows import chunked, cluster, local
+from centroidal.data import dask as dask_source
+from centroidal.data import files, source, stores
+from centroidal.data.input_rows import InputRows
 
 X = blobs(30_011, 6, 9, 2.0)[0]
 NAMES = list("abcdef")
@@ -101,8 +102,8 @@ def test_a_small_store_is_read_whole(kind, tmp_path, monkeypatch):
 def test_the_cache_changes_nothing(budget, tmp_path, monkeypatch):
     rows = store("zarr", np.round(X), tmp_path)
     expected = KMeans(20, random_state=0).fit(rows)
-    monkeypatch.setattr(local, "CACHE_BYTES", budget)
-    monkeypatch.setattr(local, "_spooled", lambda source: source)
+    monkeypatch.setattr(files, "CACHE_BYTES", budget)
+    monkeypatch.setattr(files, "spooled", lambda store: store)
     model = KMeans(20, random_state=0, n_jobs=1).fit(rows)
     assert_same_fit(model, expected)
     np.testing.assert_array_equal(model.labels_, reference.labels(np.round(X), model.cluster_centers_))
@@ -113,7 +114,7 @@ def test_memory_stays_within_the_budget(tmp_path, monkeypatch):
     wide = blobs(200_000, 60, 9)[0]
     rows = store("hdf5", wide, tmp_path)
     monkeypatch.setattr(stores, "CHUNK_VALUES", 300_000)
-    monkeypatch.setattr(local, "CACHE_BYTES", 5e6)
+    monkeypatch.setattr(files, "CACHE_BYTES", 5e6)
     KMeans(5).fit(rows)
     tracemalloc.start()
     KMeans(5).fit(rows)
@@ -123,8 +124,8 @@ def test_memory_stays_within_the_budget(tmp_path, monkeypatch):
 
 
 def test_a_default_fit_takes_few_passes_and_decodes_once(tmp_path, monkeypatch):
-    passes, reads, reduce, read = [], [], chunked.ChunkedRows.reduce, stores.read_rows
-    monkeypatch.setattr(chunked.ChunkedRows, "reduce", lambda *args: passes.append(1) or reduce(*args))
+    passes, reads, reduce, read = [], [], InputRows.reduce, stores.read_rows
+    monkeypatch.setattr(InputRows, "reduce", lambda *args: passes.append(1) or reduce(*args))
     monkeypatch.setattr(stores, "read_rows", lambda rows: reads.append(len(rows)) or read(rows))
     model = KMeans(9, random_state=0).fit(store("zarr", X, tmp_path))
     assert len(passes) <= 6 + model.n_iter_ <= 11
@@ -262,13 +263,13 @@ def test_bad_input_on_dask_is_located(client):
 
 
 def test_what_a_sweep_sends_does_not_grow_with_the_rows(monkeypatch):
-    sent, merge = [], chunked.merge_all
+    sent, merge = [], source.merge_all
 
     def record(results):
         sent.append(max(len(pickle.dumps(result)) for result in results))
         return merge(results)
 
-    monkeypatch.setattr(cluster, "merge_all", record)
+    monkeypatch.setattr(dask_source, "merge_all", record)
     for rows in 1000, 15_000:
         sent.clear()
         KMeans(9, init=X[:9], max_iter=3, tol=0).fit(da.from_array(X[: 2 * rows], (rows, 6)))
@@ -277,7 +278,7 @@ def test_what_a_sweep_sends_does_not_grow_with_the_rows(monkeypatch):
 
 
 def test_a_killed_worker_changes_nothing(client, monkeypatch):
-    options, reduce, calls = {"init": X[:12], "max_iter": 6}, chunked.ChunkedRows.reduce, []
+    options, reduce, calls = {"init": X[:12], "max_iter": 6}, InputRows.reduce, []
     victim = next(iter(client.run(os.getpid).values()))
 
     def reduce_or_kill(*args):
@@ -286,7 +287,7 @@ def test_a_killed_worker_changes_nothing(client, monkeypatch):
             os.kill(victim, signal.SIGKILL)
         return reduce(*args)
 
-    monkeypatch.setattr(chunked.ChunkedRows, "reduce", reduce_or_kill)
+    monkeypatch.setattr(InputRows, "reduce", reduce_or_kill)
     assert_same_fit(KMeans(12, **options).fit(uneven(X)), KMeans(12, **options).fit(X))
     client.wait_for_workers(2, 60)
     assert victim not in client.run(os.getpid).values()

@@ -37,9 +37,12 @@ def test_labels_on_a_lesser_cpu(name):
 
 COMPILE_ONLY = """
 import numpy as np, numba
-from centroidal.kernels import cpu, float_screen, int_screen
-from centroidal.rows import coded_labels, exact_labels, float_labels, frame
-from centroidal.kernels.distance_kinds import PRODUCTS, SQUARES
+from centroidal.assign.choose_screen import Choice
+from centroidal.assign.dense_labels import make_screen
+from centroidal.assign.nearest import Labeling
+from centroidal.blocks.frame import Frame
+from centroidal.kernels import float_screen, int_screen
+from centroidal.kernels.distance_kinds import SQUARES
 
 class Compiled(Exception):
     pass
@@ -54,15 +57,12 @@ def show(module, name):
     setattr(module, name, stop)
 
 show(float_screen, "screen_rows"), show(int_screen, "screen_codes")
-int_screen.encode_rows = coded_labels.describe_moves = lambda *args: None
-X, box = np.eye(64), frame.Frame(np.zeros(64), 1.0)
-for labeler in (
-    float_labels.FloatLabeler(X, SQUARES, 1, box, PRODUCTS, True),
-    coded_labels.CodedLabeler(X, 1, box, np.int8, True),
-):
+int_screen.encode_rows = float_screen.describe_moves = lambda *args: None
+X, frame = np.eye(64), Frame(np.zeros(64), 1.0)
+for choice in Choice.FLOAT32_PRODUCTS, Choice.GROUPED_INT8:
     try:
         with np.errstate(all="ignore"):
-            labeler.label(X)
+            make_screen(choice, Labeling(X, SQUARES, 1), frame, True).label(X)
     except Compiled:
         pass
 """

@@ -13,25 +13,24 @@ from scipy import sparse
 from sklearn import metrics
 
 from centroidal import KMeans, SoftKMeans, choose_k
-from centroidal.algorithms.descent import descend
-from centroidal.metrics.metric import EUCLIDEAN
-from centroidal.rows.dense import DenseBlock
+from centroidal.algorithms.search.descent import descend
+from centroidal.blocks.dense import DenseBlock
+from centroidal.data.rows import MemoryRows
+from centroidal.metrics.table import EUCLIDEAN
 
 
 def test_no_single_move_improves_on_hartigan_s_result():
     X, weights = blobs(200, 9, 3, 1.0)[0], np.random.default_rng(0).uniform(0.5, 2, 200)
-    block, centers = DenseBlock(X, weights, EUCLIDEAN, 1), X[:4]
+    rows, centers = MemoryRows(DenseBlock(X, weights), EUCLIDEAN), X[:4]
     for _ in range(5):
-        valley = descend(block, centers, 50)
-        centers = valley.centers
-    own, sizes = valley.labels, np.bincount(valley.labels, weights)
+        optimum = descend(rows, centers, 50)
+        centers = optimum.centers
+    own, sizes = optimum.labels, np.bincount(optimum.labels, weights)
     costs = ((X[:, None] - centers) ** 2).sum(axis=2)
     saving = costs[np.arange(200), own] * sizes[own] / (sizes[own] - weights)
     prices = np.where(np.eye(4)[own], np.inf, costs * sizes / (sizes + weights[:, None]))
     assert (prices.min(axis=1) > saving * (1 - 1e-4)).all()
-    assert valley.cost / block.frame.scale**2 == pytest.approx(
-        reference.inertia(X, centers, weights), rel=1e-5
-    )
+    assert optimum.cost / rows.scale**2 == pytest.approx(reference.inertia(X, centers, weights), rel=1e-5)
 
 
 def test_published_optima():

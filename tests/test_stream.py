@@ -10,7 +10,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics import adjusted_rand_score as ari
 
 from centroidal import KMeans, StreamKMeans
-from centroidal.algorithms.coreset import Weighted, condense
+from centroidal.algorithms.stream.condense import Weighted, condense
 
 
 def cost(X, centers):

@@ -1,10 +1,13 @@
-"""The array type that every layer shares."""
+"""The array type that every layer shares, and the kinds of array that users pass."""
 
+import math
 from typing import Any, TypeAlias
 
 import numpy as np
 
 Array: TypeAlias = np.ndarray[Any, Any]
+
+CACHE_LINE = 64  # bytes
 
 
 def float_type(X: Any) -> type:
@@ -21,6 +24,21 @@ def plain(X: Array) -> Array:
     return view
 
 
+def aligned(shape: tuple[int, ...], dtype: type) -> Array:
+    """An empty array that starts on a cache line, so that no vector straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.empty(size + CACHE_LINE, np.uint8)
+    start = -raw.__array_interface__["data"][0] % CACHE_LINE
+    return np.ndarray(shape, dtype, raw, start)
+
+
+def group_rows(labels: Array, k: int) -> list[Array]:
+    """The rows of each cluster, in order."""
+    order = labels.astype(np.min_scalar_type(k)).argsort(kind="stable")  # small types get a radix sort
+    ends = np.bincount(labels, minlength=k).cumsum()
+    return np.split(order, ends[:-1])
+
+
 def is_dask(X: Any) -> bool:
     """Whether `X` is a Dask collection, without the cost of importing Dask."""
     return hasattr(X, "to_delayed")
@@ -31,13 +49,22 @@ def is_tensor(X: Any) -> bool:
     return hasattr(X, "is_cuda") and hasattr(X, "detach")
 
 
+def is_sparse(X: Any) -> bool:
+    """Whether `X` is a SciPy sparse matrix, without the cost of importing SciPy."""
+    return hasattr(X, "tocsr")
+
+
 def to_host(X: Any) -> Any:
     """A tensor as an array, and anything else as it is."""
     if not is_tensor(X):
         return X
-    return (X.float() if str(X.dtype) == "torch.bfloat16" else X).numpy(force=True)
+    if str(X.dtype) == "torch.bfloat16":  # NumPy has no such type
+        X = X.float()
+    return X.numpy(force=True)
 
 
-def is_sparse(X: Any) -> bool:
-    """Whether `X` is a SciPy sparse matrix, without the cost of importing SciPy."""
-    return hasattr(X, "tocsr")
+def to_device(array: Array, like: Any) -> Any:
+    """A copy of an array, as a tensor on the device of the tensor `like`."""
+    import torch
+
+    return torch.tensor(np.ascontiguousarray(array), device=like.device)

@@ -84,7 +84,7 @@ def scatter(model: Any, X: Any, names: Sequence[str] | None = None, rows: Array 
             f"{which} main axis ({share:.0%} of the variance)"
             for which, share in zip(("first", "second"), [*shares, 0], strict=False)
         ]
-    elif getattr(model, "metric", None) == "haversine":
+    elif getattr(model, "_is_geographic", False):
         points, names = points[:, ::-1], names[::-1]
     figure, axes = _figure(6.4, 4.8)
     axes.scatter(

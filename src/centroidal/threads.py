@@ -8,12 +8,15 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from .slabs import ceil_div, round_up
+
 T = TypeVar("T")
 
 # In processor cycles.
 _LEAST_TASK = 3e5  # a shorter task costs more to hand over than to run
 _LONGEST_TASK = 2e8  # Ctrl-C is noticed between tasks
 _TASKS_A_THREAD = 4  # evens out tasks that turn out unequal
+_EVENING_TASK = 10 * _LEAST_TASK  # but a thread gets a further task only for each so many cycles
 
 
 @functools.cache
@@ -45,6 +48,23 @@ def count_threads(n_jobs: int | None) -> int:
     return min(int(limit), _cores()) if limit.isdigit() and int(limit) else _cores()
 
 
+def count_stripes(*limits: int) -> int:
+    """The largest power of two within the limits, or 1.
+
+    Sums are kept in stripes whose number depends on the data alone, so that threads cannot change a bit.
+    """
+    return 1 << max(0, min(limits).bit_length() - 1)
+
+
+def _count_tasks(cycles: float, threads: int) -> int:
+    each = 1
+    if threads > 1:
+        each = min(_TASKS_A_THREAD, 1 + int(cycles / (_EVENING_TASK * threads)))
+    most = int(cycles / _LEAST_TASK)
+    least = int(cycles / _LONGEST_TASK)
+    return max(min(threads * each, most), least)
+
+
 def spread(
     job: Callable[[int, int], T], count: int, cycles: float, n_jobs: int | None, step: int = 1
 ) -> list[T]:
@@ -56,9 +76,7 @@ def spread(
     if cycles < 2 * _LEAST_TASK:
         return [job(0, count)]
     threads = count_threads(n_jobs)
-    rounds = min(_TASKS_A_THREAD, 1 + int(cycles / (10 * _LEAST_TASK * threads))) if threads > 1 else 1
-    tasks = max(min(threads * rounds, int(cycles / _LEAST_TASK)), int(cycles / _LONGEST_TASK))
-    size = max(1, -(-count // (tasks * step))) * step
+    size = max(step, round_up(ceil_div(count, _count_tasks(cycles, threads)), step))
     waiting = deque(range(0, count, size))
     results: dict[int, T] = {}
 

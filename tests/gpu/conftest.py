@@ -17,7 +17,7 @@ def device():
 
 @pytest.fixture
 def gpu(device, monkeypatch):
-    from centroidal.estimators import gpu
+    from centroidal.data import gpu
 
     if not HAS_GPU:
         monkeypatch.setattr(gpu, "find_gpu", lambda name: gpu.Gpu(device))

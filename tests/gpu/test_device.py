@@ -15,10 +15,10 @@ from test_labels import hard_inputs, near_ties
 import centroidal
 from centroidal import KMeans
 from centroidal.arrays import to_host
+from centroidal.assign import gpu as gpu_assigner
+from centroidal.blocks.gpu import GpuBlock
 from centroidal.kernels.gpu import codes
-from centroidal.metrics.metric import EUCLIDEAN
-from centroidal.rows import device as device_rows
-from centroidal.rows.block import UNWEIGHTED
+from centroidal.metrics.table import EUCLIDEAN
 
 TYPES = [torch.float64, torch.float32, torch.float16, torch.bfloat16, torch.int8]
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # the interpreter computes in NumPy
@@ -28,21 +28,21 @@ def make(k=3, **options):
     return KMeans(k, **{"device": "cuda", "random_state": 0, **options})
 
 
-def block_of(X, device):
-    return device_rows.DeviceBlock(torch.tensor(X, device=device), UNWEIGHTED, EUCLIDEAN, 1)
+def assigner_of(X, device):
+    return gpu_assigner.GpuAssigner(GpuBlock(torch.tensor(X, device=device)), EUCLIDEAN)
 
 
 @given(hard_inputs())
 def test_labels_are_exact(device, case):
     X, centers, _ = case
-    np.testing.assert_array_equal(block_of(X, device).labels(centers), reference.labels(X, centers))
+    np.testing.assert_array_equal(assigner_of(X, device).labels(centers), reference.labels(X, centers))
 
 
 def test_too_small_a_bound_is_caught(device, monkeypatch):
     rng = np.random.default_rng(0)
     centers = rng.normal(size=(20, 24))
     X, encode = near_ties(rng, 300, centers), codes.encode_rows
-    assert (block_of(X, device).labels(centers) == reference.labels(X, centers)).all()
+    assert (assigner_of(X, device).labels(centers) == reference.labels(X, centers)).all()
 
     def understate(*args):
         rows = encode(*args)
@@ -50,18 +50,18 @@ def test_too_small_a_bound_is_caught(device, monkeypatch):
         return rows
 
     monkeypatch.setattr(codes, "encode_rows", understate)
-    assert (block_of(X, device).labels(centers) != reference.labels(X, centers)).any()
+    assert (assigner_of(X, device).labels(centers) != reference.labels(X, centers)).any()
 
 
 def test_ordinary_rows_are_settled_on_the_device(device, monkeypatch):
     X = np.random.default_rng(0).normal(size=(600, 70))
     X[0] *= 1e8
     centers = np.vstack([X[:300], X[:5]]) * 0.3
-    monkeypatch.setattr(device_rows, "label_rows", None)
-    block = block_of(X, device)
-    np.testing.assert_array_equal(block.labels(centers), reference.labels(X, centers))
+    monkeypatch.setattr(gpu_assigner, "label_rows", None)
+    assigner = assigner_of(X, device)
+    np.testing.assert_array_equal(assigner.labels(centers), reference.labels(X, centers))
     order = reference.costs(X, centers[:300]).argsort(axis=1)[:, :2]
-    assert (block.nearest(centers[:300]) == order).mean() > 0.97
+    assert (assigner.few_nearest(centers[:300], 2) == order).mean() > 0.97
 
 
 @pytest.mark.parametrize("dtype", TYPES)
@@ -115,14 +115,14 @@ def test_no_cluster_is_empty_or_invented(gpu):
 def test_the_search_runs_on_the_device(gpu, monkeypatch):
     X = U(2500)
     X[[7, 900, 2499]] += 1e4
-    monkeypatch.setattr("centroidal.rows.dense.DenseBlock.rough_costs", None)
-    monkeypatch.setattr("centroidal.rows.dense.DenseBlock.nearest", None)
+    monkeypatch.setattr("centroidal.assign.dense.DenseAssigner.fill_table", None)
+    monkeypatch.setattr("centroidal.assign.dense.DenseAssigner.few_nearest", None)
     assert make(2, effort="fast").fit(X).cluster_sizes_.tolist() == [2497, 3]
 
 
 def test_rows_too_large_for_the_device_go_in_blocks(gpu, monkeypatch):
     X, sent, send = blobs(900, 5, 4)[0], [], gpu.Gpu.send
-    monkeypatch.setattr("centroidal.estimators.stores.CHUNK_VALUES", 1000)
+    monkeypatch.setattr("centroidal.data.stores.CHUNK_VALUES", 1000)
     monkeypatch.setattr(gpu.Gpu, "room", lambda self: 20_000)
     monkeypatch.setattr(gpu.Gpu, "send", lambda self, rows: sent.append(len(rows)) or send(self, rows))
     model, expected = make(4, init=X[:4]).fit(X), KMeans(4, init=X[:4]).fit(X)

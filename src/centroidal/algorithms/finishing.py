@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..rows import steps
-from ..rows.rows import Rows
+from ..data import steps
+from ..data.rows import Rows
 
 
 class Clustering(NamedTuple):
@@ -26,47 +26,52 @@ def finish_centers(rows: Rows, centers: Array, dtype: type, by_size: bool) -> Cl
         embedded = rows.metric.embed_centers(published)
         return centers if np.array_equal(embedded, centers) else embedded  # the rows know `centers`
 
-    form = _Format(embed, lambda far: rows.metric.restore(far.points))
-    return _finish(rows, rows.metric.restore(centers).astype(dtype), form, by_size)
+    def publish(farthest: steps.Farthest) -> Array:
+        return rows.metric.unembed(farthest.points)
+
+    return _finish(rows, rows.metric.unembed(centers).astype(dtype), _Format(embed, publish), by_size)
 
 
 def finish_medoids(rows: Rows, numbers: Array, fetch: Callable[[Array], Array], by_size: bool) -> Clustering:
     """`fetch` gives the user's rows of some numbers."""
-    form = _Format(lambda numbers: rows.metric.embed_centers(fetch(numbers)), lambda far: far.numbers)
-    return _finish(rows, numbers, form, by_size)
+
+    def embed(published: Array) -> Array:
+        return rows.metric.embed_centers(fetch(published))
+
+    return _finish(rows, numbers, _Format(embed, lambda farthest: farthest.numbers), by_size)
 
 
 def _finish(rows: Rows, published: Array, form: _Format, by_size: bool) -> Clustering:
-    result = _fill_empty(rows, published, form)
+    result = _fill_empty(rows, _tallied(rows, published, form), form)
     # A tie goes to the lower number, so renumbering can only make a larger cluster larger.
     while by_size and (result.tally.weights[1:] > result.tally.weights[:-1]).any():
-        order, occupied = (
-            np.argsort(-result.tally.weights, kind="stable"),
-            np.count_nonzero(result.tally.weights),
-        )
+        before = result.tally
+        order = np.argsort(-before.weights, kind="stable")
         centers = result.centers[order]
-        rows.renumber(order, centers)
-        result = Clustering(result.published[order], centers, rows.reduce(steps.tally, centers))
-        if np.count_nonzero(result.tally.weights) < occupied:
-            result = _fill_empty(rows, result.published, form)
+        tally = rows.reduce(steps.tally_renumbered, order, centers)
+        result = Clustering(result.published[order], centers, tally)
+        if tally.occupied < before.occupied:
+            result = _fill_empty(rows, _tallied(rows, result.published, form), form)
     return result
 
 
-def _fill_empty(rows: Rows, published: Array, form: _Format) -> Clustering:
-    """A repair puts a center on a row for good, so k of them are enough."""
+def _tallied(rows: Rows, published: Array, form: _Format) -> Clustering:
     centers = form.embed(published)
-    tally = rows.reduce(steps.tally, centers)
-    for _ in range(len(published)):
-        if tally.weights.all():
+    return Clustering(published, centers, rows.reduce(steps.tally, centers))
+
+
+def _fill_empty(rows: Rows, result: Clustering, form: _Format) -> Clustering:
+    """A round puts a center on a row for good, so k rounds are enough."""
+    for _ in range(len(result.centers)):
+        before = result.tally
+        if before.weights.all():
             break
-        holes, published = np.flatnonzero(tally.weights == 0), published.copy()
-        far = rows.reduce(steps.farthest, centers, centers, len(holes))
-        published[holes] = published[tally.weights.argmax()]
-        published[holes[: len(far.costs)]] = form.publish(far)
-        centers, before = form.embed(published), tally
-        tally = rows.reduce(steps.tally, centers)
-        if tally.costs.sum() >= before.costs.sum() and np.count_nonzero(tally.weights) <= len(centers) - len(
-            holes
-        ):
+        empty = np.flatnonzero(before.weights == 0)
+        farthest = rows.reduce(steps.farthest, result.centers, result.centers, len(empty))
+        published = result.published.copy()
+        published[empty] = published[before.weights.argmax()]
+        published[empty[: len(farthest.costs)]] = form.publish(farthest)
+        result = _tallied(rows, published, form)
+        if result.tally.cost >= before.cost and result.tally.occupied <= before.occupied:
             break
-    return Clustering(published, centers, tally)
+    return result

@@ -3,32 +3,47 @@
 import numpy as np
 
 from ..arrays import Array
-from ..rows.rows import Rows
+from ..data.rows import Rows
+from .lloyd import Step, Update
 
-_MOST = 0.9  # of the last step, added to the next
-_MOST_SOFT = 0.98  # a soft cost is smooth, and its valleys are longer
-_OUTLOOK = 5  # a step lowers the cost by twice its `falls`, and promises more than as much again
+_MOST_MOMENTUM = 0.9  # of the last move, added to the next
+_MOST_SOFT_MOMENTUM = 0.98  # a soft cost is smooth, and its valleys are longer
+_OUTLOOK = 5  # a move lowers the cost by twice its `descents`, and promises more than as much again
 
 
-class Momentum:
-    def __init__(self, rows: Rows, is_soft: bool) -> None:
-        self._most, self._outlook = (_MOST_SOFT, 0) if is_soft else (_MOST, _OUTLOOK)
-        self._metric, self._scale = rows.metric, rows.frame.scale
+class AcceleratedStep(Step):
+    """Another step, for means, each begun a little beyond where the last one ended.
+
+    The momentum starts afresh whenever the centers move uphill (O'Donoghue and Candes 2015).
+    """
+
+    def __init__(self, step: Step, rows: Rows, is_soft: bool) -> None:
+        self._step = step
+        self._rule = rows.metric.center_rule
+        self._scale = rows.scale
+        self._most = _MOST_SOFT_MOMENTUM if is_soft else _MOST_MOMENTUM
+        self._outlook = 0 if is_soft else _OUTLOOK  # a soft fit stops by movement, and not by cost
         self._last: Array | None = None
-        self._streak = 0
+        self._streak = 0  # moves downhill in a row
 
-    def lead(self, centers: Array, means: Array, shifts: Array, weights: Array) -> tuple[Array, Array]:
-        """Where to sweep from next; and for each cluster, the fall in its mean cost that this step foretells.
-
-        It starts afresh whenever the step runs uphill (O'Donoghue and Candes 2015).
-        """
-        last, self._last = self._last, means
-        if last is None or not weights.all():
+    def __call__(self, centers: Array) -> Update:
+        update = self._step(centers)
+        last = self._last
+        self._last = update.centers
+        if last is None or not update.weights.all():
             self._streak = 0
-            return means, shifts
-        step = means - last
-        falls = np.einsum("ij,ij->i", (means - centers) * self._scale, step * self._scale)
-        self._streak = self._streak + 1 if (falls * weights).sum() > 0 else 0
-        step *= min(self._most, self._streak / (self._streak + 1))
-        step += means
-        return self._metric.center(step, means), np.maximum(self._outlook * falls, shifts)
+            return update
+        move = update.centers - last
+        downhill = update.centers - centers
+        descents = np.einsum("ij,ij->i", downhill * self._scale, move * self._scale)
+        self._streak = self._streak + 1 if (descents * update.weights).sum() > 0 else 0
+        move *= min(self._most, self._streak / (self._streak + 1))
+        move += update.centers
+        next_start = self._rule.project(move, update.centers)
+        # The stop rule goes by the shifts, so they must allow for what the momentum will yet gain.
+        return update._replace(
+            next_start=next_start, shifts=np.maximum(self._outlook * descents, update.shifts)
+        )
+
+    def result(self, last: Update) -> Array:
+        return self._step.result(last)

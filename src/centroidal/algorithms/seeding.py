@@ -5,45 +5,74 @@ import math
 import numpy as np
 
 from ..arrays import Array
-from ..kernels.sampling import draw_by_mass
+from ..assign.assigner import Quantity
+from ..blocks import sampling
+from ..data.rows import MemoryRows
 from ..kernels.seeding import pick_greedily
-from ..rows.block import Block
+from ..slabs import SLAB_VALUES
+from .options import SearchOptions
 
-_ONE_LABEL, _NOTHING = np.zeros(1, np.int32), np.zeros(1)
-_TABLE = 2**22  # entries in one round's table of candidates against rows
-
-
-def costly_points(block: Block, costs: Array, count: int, rng: np.random.Generator) -> Array:
-    """Rows drawn by their weighted cost."""
-    rows, places = np.empty(count, np.intp), rng.random(count)
-    places.sort()
-    draw_by_mass(block.rough_weights(), costs, _ONE_LABEL, 1.0, _NOTHING, None, places, rows)
-    return block.points(rows)
+_ROUND_DIVISOR = 3  # a round adds at most a third of the centers so far, and of those still to come
 
 
-def add_centers(block: Block, costs: Array, count: int, trials: int, rng: np.random.Generator) -> Array:
-    """Draw `trials` candidates a center by cost, and keep the best. Lowers `costs` in place."""
-    points, picks = costly_points(block, costs, count * trials, rng), np.empty(count, np.intp)
-    pick_greedily(block.rough_costs(points), block.rough_weights(), costs, np.empty(len(points)), picks)
-    return points[picks]
+def usual_trials(k: int) -> int:
+    """The candidates for each center, as the paper's authors chose them."""
+    return 2 + int(math.log(k))
 
 
-def greedy_centers(block: Block, k: int, rng: np.random.Generator, trials: int | None = None) -> Array:
+def initial_centers(rows: MemoryRows, options: SearchOptions, trials: int) -> Array:
+    """The start that the user's `init` asks for."""
+    if callable(options.init):
+        return options.init()
+    if options.init == "random":
+        return random_centers(rows, options.k, options.rng)
+    return greedy_centers(rows, options.k, options.rng, trials)
+
+
+def random_centers(rows: MemoryRows, k: int, rng: np.random.Generator) -> Array:
+    return rows.block.points(sampling.draw_distinct(rows.block.weights, rows.n, k, rng))
+
+
+def greedy_centers(rows: MemoryRows, k: int, rng: np.random.Generator, trials: int) -> Array:
     """Greedy k-means++. Away from its start and end it adds several centers a round.
 
     One wide table then replaces many thin ones, and the candidates are pooled.
     """
-    trials = trials or 2 + int(math.log(k))
-    centers = [random_centers(block, 1, rng)]
-    costs, placed = block.rough_costs(centers[0])[0], 1
+    centers = [random_centers(rows, 1, rng)]
+    costs = nearest_costs(rows, centers[0])
+    most_in_a_round = SLAB_VALUES // (trials * max(rows.n, rows.d))
+    placed = 1
     while placed < k:
-        count = max(1, min(placed // 3, (k - placed) // 3, _TABLE // (trials * max(block.n, block.d))))
-        centers.append(add_centers(block, costs, count, trials, rng))
+        count = max(1, min(min(placed, k - placed) // _ROUND_DIVISOR, most_in_a_round))
+        centers.append(add_centers(rows, costs, count, trials, rng))
         placed += count
     return np.concatenate(centers)
 
 
-def random_centers(block: Block, k: int, rng: np.random.Generator) -> Array:
-    """Different rows, drawn by weight (Efraimidis and Spirakis 2006), as far as there are k."""
-    keys = rng.standard_exponential(block.n) / block.weights
-    return block.points(np.resize(np.argpartition(keys, min(k, block.n) - 1)[:k], k))
+def add_centers(rows: MemoryRows, costs: Array, count: int, trials: int, rng: np.random.Generator) -> Array:
+    """Draw `trials` candidates a center by cost, and keep the best. Lowers `costs` in place."""
+    candidates = costly_points(rows, costs, count * trials, rng)
+    return pick_best(rows, candidates, rows.block.weights_as(rows.assigner.rough_type), costs, count)
+
+
+def costly_points(rows: MemoryRows, costs: Array, count: int, rng: np.random.Generator) -> Array:
+    """Rows drawn by their weighted cost."""
+    weights = rows.block.weights_as(rows.assigner.rough_type)
+    return rows.block.points(sampling.draw_by_cost(weights, costs, count, rng))
+
+
+def pick_best(rows: MemoryRows, candidates: Array, weights: Array, costs: Array, count: int) -> Array:
+    """The `count` candidates that, taken one by one, lower the rows' `costs` most. Lowers them in place.
+
+    It needs the whole table from the candidates to the rows, so the caller must keep that to a slab.
+    """
+    table: Array = np.empty((len(candidates), rows.n), rows.assigner.rough_type)
+    rows.assigner.fill_table(table, candidates, Quantity.COST)
+    picks = np.empty(count, np.intp)
+    pick_greedily(table, weights, costs, np.empty(len(candidates)), picks)
+    return candidates[picks]
+
+
+def nearest_costs(rows: MemoryRows, centers: Array) -> Array:
+    """Roughly each row's cost at its nearest center, in the type that the search computes in."""
+    return np.concatenate([table.min(axis=0) for _, table in rows.assigner.slabs(centers, Quantity.COST)])

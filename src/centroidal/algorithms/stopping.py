@@ -1,57 +1,65 @@
-"""When an iteration has settled, in terms that no unit and no far row can sway."""
+"""Rules that stop Lloyd's loop, in terms that no unit and no far row can sway."""
 
-import functools
-from typing import NamedTuple
+from abc import ABC, abstractmethod
 
 import numpy as np
 
-from ..arrays import Array
-from ..progress import Progress, silent
-from ..rows import steps
-from ..rows.block import Block, Sweep
-from ..rows.rows import Rows
+from ..data import steps
+from ..data.rows import MemoryRows, Rows
+from .lloyd import Update
 
-_PROBES = 256  # rows that a typical cost is read from
-_KEPT = 243  # of them: the costliest twentieth is left out
+_PROBED_ROWS = 256  # that a typical cost is read from
+_TYPICAL_ROWS = 243  # of them: the costliest twentieth is left out
 _JITTER = 1e-13  # soft sums may never repeat to the bit, so a movement this small is none
 
 
-class Limits(NamedTuple):
-    max_iter: int
-    tol: float
-    progress: Progress = silent
-    hurry: bool = False  # whether only the end matters, and not that each step is Lloyd's own
+class StopRule(ABC):
+    """Stops at a fixed point, or once a step's progress is under a share `tol` of the typical rows' cost."""
 
+    def __init__(self, rows: Rows, tol: float, stand_in: MemoryRows | None = None) -> None:
+        self._rows = rows
+        self._tol = tol
+        self._probed_rows = stand_in or rows
+        self._probe: MemoryRows | None = None
+        self._typical_cost = np.inf  # of a row, when it was last measured
 
-@functools.cache
-def _places(count: int) -> Array:
-    """Multiples of the golden ratio spread evenly, and fall in step with no period in the data."""
-    return np.sort(np.arange(0.5, count) * 0.6180339887498949 % 1)
+    @abstractmethod
+    def _progress(self, update: Update) -> float:
+        """In units of cost, and for all the rows together."""
 
-
-def probe_rows(rows: Rows, count: int) -> Block:
-    """A fixed, unweighted sample, in which rows count by weight as if they were repeated."""
-    return rows.take(steps.draw, steps.Mass(rows.totals), rows.offsets, _places(count), False)
-
-
-class Yardstick:
-    """Judges a step by the fall in cost or, where that need not fall, by the centers' movement."""
-
-    def __init__(self, rows: Rows, tol: float, by_movement: bool) -> None:
-        self._rows, self._typical = rows, np.inf
-        self._measures = rows.metric.uses_median and not by_movement
-        self._probe: Block | None = None
-        self._tol = max(tol, _JITTER) ** (rows.metric.power or 2) if by_movement else tol
-
-    def is_settled(self, shifts: Array, sweep: Sweep, before: Array, centers: Array) -> bool:
-        """Moving a mean lowers the cost by its weight times its squared shift, so one test serves."""
-        if not self._tol:
+    def __call__(self, update: Update) -> bool:
+        if update.is_fixed_point:
+            return True
+        if update.has_refilled or not self._tol:
             return False
-        fall = float((sweep.weights * shifts).sum())
-        if self._measures:  # a median's shift far overstates its gain; relabeling then gains as much
-            fall = 2 * self._rows.reduce(steps.fall, before, centers).value
-        if fall > self._tol * sweep.cost or (fall := fall / sweep.weights.sum()) > self._tol * self._typical:
+        progress = self._progress(update)
+        progress_a_row = progress / update.weights.sum()
+        # The whole cost, and the last typical one, are above the typical cost now, and take no work.
+        if progress > self._tol * update.cost or progress_a_row > self._tol * self._typical_cost:
             return False
-        self._probe = self._probe or probe_rows(self._rows.stand_in or self._rows, _PROBES)
-        self._typical = np.sort(self._probe.costs(centers, False))[:_KEPT].sum() / _PROBES
-        return bool(fall <= self._tol * self._typical)
+        self._probe = self._probe or self._probed_rows.probe(_PROBED_ROWS)
+        costs = np.sort(self._probe.assigner.costs(update.centers, False))
+        self._typical_cost = costs[:_TYPICAL_ROWS].sum() / _PROBED_ROWS
+        return bool(progress_a_row <= self._tol * self._typical_cost)
+
+
+class CostStopRule(StopRule):
+    """By the fall in cost, which for a mean is its weight times its squared shift."""
+
+    def _progress(self, update: Update) -> float:
+        return float((update.weights * update.shifts).sum())
+
+
+class MeasuredCostStopRule(StopRule):
+    """By the fall in cost, from a pass over the rows. A median's shift would far overstate it."""
+
+    def _progress(self, update: Update) -> float:
+        fall = self._rows.reduce(steps.fall, update.start, update.centers).value
+        return 2 * fall  # labeling the rows again gains about as much
+
+
+class MovementStopRule(CostStopRule):
+    """By the centers' movement, where the cost need not fall. `tol` is a share of a typical distance."""
+
+    def __init__(self, rows: Rows, tol: float, stand_in: MemoryRows | None = None) -> None:
+        super().__init__(rows, max(tol, _JITTER) ** rows.metric.power, stand_in)

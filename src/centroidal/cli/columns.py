@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..estimators import stores
+from ..data import stores
+from ..metrics.metric import RowKind
+from ..metrics.table import entry_for
 from .cells import Cells
 from .matrix import Matrix, Preparer, assemble
 from .options import FitOptions
@@ -109,11 +111,10 @@ def _candidates(
     if weight is not None and weight not in named:
         left_out[names[weight]] = "the weight"
     chosen = [column for column in named or range(len(names)) if names[column] not in left_out]
-    if options.metric == "haversine":
+    on_sphere = entry_for(options.metric).rows is RowKind.COORDINATES
+    if on_sphere:
         chosen = _coordinates(names, chosen, bool(named))
-    insist = (
-        bool(named) or cells.table.array is not None or (options.metric == "haversine" and len(chosen) == 2)
-    )
+    insist = bool(named) or cells.table.array is not None or (on_sphere and len(chosen) == 2)
     left_out |= {
         name: "not chosen" for c, name in enumerate(names) if c not in chosen and name not in left_out
     }
@@ -127,10 +128,13 @@ def _candidates(
 
 
 def learn_features(table: Table, options: FitOptions) -> Matrix:
-    cells, names, on_sphere = Cells(table), table.names, options.metric == "haversine"
+    cells = Cells(table)
+    names = table.names
+    kind = entry_for(options.metric).rows
+    on_sphere = kind is RowKind.COORDINATES
     weight = None if options.weight is None else find_column(names, options.weight)
     columns, left_out, insist = _candidates(cells, options, weight)
-    scale = options.scale and table.array is None and options.metric not in ("cosine", "haversine")
+    scale = options.scale and table.array is None and kind is RowKind.FEATURES
     features: list[Feature] = []
     scan = _scan(cells, columns) if columns else None
     for place, column in enumerate(columns):

@@ -11,12 +11,15 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
-from ..estimators.choice import choose_with
+from ..estimators.choose_k import choose_k
+from ..estimators.kmeans import KMeans
+from ..estimators.kmedoids import KMedoids
 from ..estimators.saving import save
-from ..metrics.table import METRICS
+from ..estimators.soft import SoftKMeans
+from ..metrics.metric import RowKind
+from ..metrics.table import TABLE, entry_for
 from .columns import learn_features
 from .matrix import Matrix
-from .models import METHODS
 from .options import FitOptions, ReadOptions, WriteOptions
 from .output import Labeled, check_targets, write_rows
 from .preparation import describe
@@ -26,7 +29,12 @@ from .summary import show, summarize
 from .table import Table, workspace
 from .terminal import counted, tell
 
+_METHODS: dict[str, Any] = {"hard": KMeans, "soft": SoftKMeans, "medoids": KMedoids}
 _LONG = 2e6  # cells, from which work takes long enough to show progress
+
+
+def _metric_names() -> str:
+    return ", ".join(entry.name for entry in TABLE)
 
 
 def _busy(message: str) -> contextlib.AbstractContextManager[Any]:
@@ -50,9 +58,9 @@ def _fit(X: Any, matrix: Matrix, options: FitOptions) -> tuple[Any, Any]:
         "verbose": sys.stderr.isatty() and X.size * (1 if k else 20) > _LONG,
     }
     if k is None:
-        if options.metric not in METRICS:
-            raise ValueError(f"k is chosen only for the metrics {', '.join(METRICS)}. Give -k.")
-        choice = choose_with(METHODS["hard"], X, None, matrix.weights, shared)
+        if entry_for(options.metric).center_rule is None:
+            raise ValueError(f"k is chosen only for the metrics {_metric_names()}. Give -k.")
+        choice = choose_k(X, sample_weight=matrix.weights, **shared)
         k, tried = choice.best_k, choice.scores["k"]
         matrix.notes += [
             f"Chose k={k}, which has the best silhouette "
@@ -61,7 +69,7 @@ def _fit(X: Any, matrix: Matrix, options: FitOptions) -> tuple[Any, Any]:
         ]
         if options.method == "hard":
             return choice.model, choice
-    model = METHODS[options.method](k, **shared)
+    model = _METHODS[options.method](k, **shared)
     return model.fit(X, sample_weight=matrix.weights), choice
 
 
@@ -75,9 +83,10 @@ def _labeled_parts(table: Table, matrix: Matrix, labels: Array) -> Iterator[Labe
 
 def run(source: ReadOptions, options: FitOptions, targets: WriteOptions) -> None:
     check_targets([source.file], targets)
-    if options.metric == "precomputed" or (options.metric not in METRICS and options.method != "medoids"):
+    entry = entry_for(options.metric)
+    if entry.rows is RowKind.DISTANCES or (entry.center_rule is None and options.method != "medoids"):
         raise ValueError(
-            f"--metric takes {', '.join(METRICS)} or, with --method medoids, "
+            f"--metric takes {_metric_names()} or, with --method medoids, "
             f"another of SciPy's; not {options.metric!r}."
         )
     if targets.report and not importlib.util.find_spec("matplotlib"):

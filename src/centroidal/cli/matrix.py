@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
-from ..estimators import stores
-from ..estimators.inputs import read_rows
+from ..data import stores
+from ..data.inputs import read_rows
 from .cells import Cells
 from .preparation import Feature
 from .spelling import MARKS, find_column

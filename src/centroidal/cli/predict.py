@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from ..estimators.saving import load_with_extras
-from . import models
+from ..metrics.metric import RowKind
+from ..metrics.table import entry_for
 from .cells import Cells
 from .matrix import Preparer
 from .options import ReadOptions, WriteOptions
@@ -36,14 +37,14 @@ def _plain_features(model: Any, table: Table) -> list[Feature]:
 
 def run(path: Path, source: ReadOptions, targets: WriteOptions) -> None:
     check_targets([source.file, path], targets)
-    model, extras = load_with_extras(path, {}, models)
-    metric = getattr(model, "metric", None)
-    if metric == "precomputed":
+    model, extras = load_with_extras(path, {})
+    kind = entry_for(getattr(model, "metric", "euclidean")).rows
+    if kind is RowKind.DISTANCES:
         raise ValueError("A model of precomputed distances can only predict from Python.")
     with workspace() as space:
         table = open_table(space, source)
         features = saved_features(extras) if extras else _plain_features(model, table)
-        preparer = Preparer(Cells(table), features, whole=metric == "haversine" or not extras)
+        preparer = Preparer(Cells(table), features, whole=kind is RowKind.COORDINATES or not extras)
         vars(model).pop("feature_names_in_", None)  # the columns have been matched already
         notes: list[str] = []
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
-from ..estimators.stores import CHUNK_VALUES
+from ..data.stores import CHUNK_VALUES
 
 _PATIENCE = 10  # seconds, for the scheduler to answer and for a first worker
 

@@ -1,1 +1,20 @@
-"""The public classes: each checks its input, calls an algorithm and holds the result."""
+"""The public classes and functions: each checks its options, calls an algorithm, and holds the result."""
+
+from importlib import import_module
+from typing import Any
+
+# The module of each. They load on first use, since Numba and River are slow to import.
+PUBLIC_NAMES = {
+    "KMeans": "kmeans",
+    "SoftKMeans": "soft",
+    "KMedoids": "kmedoids",
+    "OnlineKMeans": "online",
+    "StreamKMeans": "stream",
+    "choose_k": "choose_k",
+    "k_means": "k_means",
+    "load": "saving",
+}
+
+
+def import_public(name: str) -> Any:
+    return getattr(import_module(f".{PUBLIC_NAMES[name]}", __name__), name)

@@ -1,70 +1,76 @@
-"""What the batch classes share: reading input, holding a result, and predicting from centers."""
+"""What the batch classes share: the course of a fit, and predicting from its result."""
 
-import inspect
-import warnings
-from collections.abc import Callable
-from typing import Any, Self
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from ..algorithms.finishing import Clustering
 from ..algorithms.lloyd import Run
-from ..algorithms.search import Plan
+from ..algorithms.options import Limits, SearchOptions
 from ..arrays import Array, is_dask, is_sparse, to_host
-from ..metrics.metric import Metric
-from ..metrics.table import restore_metric
-from ..rows import steps
-from ..rows.frame import frame_of
-from ..rows.opening import label_once, measure_once
-from ..rows.rows import Rows
-from .dataset import Dataset
-from .inputs import read_centers
+from ..blocks.block import Storage
+from ..data import steps
+from ..data.choose_source import choose_source
+from ..data.input_rows import InputRows
+from ..data.inputs import like_input, read_centers
+from ..data.rows import PerRow
+from ..data.source import Source
+from ..metrics.metric import Entry, Metric, RowKind
+from ..metrics.table import entry_for, make_metric, names_for, restore_metric
+from ..progress import progress_bar
 from .options import check_options, generator
-from .placement import read_dataset
 from .saving import Saveable, is_table, require
+from .scikit_learn import Transformer, clusterer_tags, not_fitted, warn_of_convergence
 
 _SAVED = {
     *("cluster_centers_", "labels_", "inertia_", "n_iter_", "converged_", "cluster_sizes_", "exemplars_"),
     *("n_features_in_", "feature_names_in_", "medoid_indices_", "beta_", "_width"),
 }
+_SWEEPS_A_FIT = 20  # a guess, for a metric that prepares itself if the job is large
 
 
-def warn(message: str, stacklevel: int) -> None:
-    from sklearn.exceptions import ConvergenceWarning
+class Found(NamedTuple):
+    """What a class's algorithm found."""
 
-    warnings.warn(message, ConvergenceWarning, stacklevel=stacklevel + 1)
+    run: Run
+    clustering: Clustering
+    attributes: dict[str, Any]  # its own, and any that differ from the usual; None for one that it lacks
 
 
-class BatchModel(Saveable):
+class BatchModel(Saveable, Transformer, ABC):
+    """A subclass stores its options, and writes `_cluster`."""
+
+    _needs_center: ClassVar[bool] = True  # whether its metric must have a center rule
+    _takes_sparse: ClassVar[bool] = False  # if the metric does
+
     n_clusters: int
     metric: Any
     metric_params: dict[str, Any] | None
     effort: str
     init: Any
     n_init: int | str
+    max_iter: int
+    tol: float
     random_state: Any
     n_jobs: int | None
+    verbose: int
+
     cluster_centers_: Any
     labels_: Any
     n_features_in_: int
-    _metric: Metric
-    fit: Callable[..., Self]
+    _metric: Metric  # of the fit, with what it learned
 
-    def _takes_sparse(self) -> bool:
-        return False
+    # Fitting
 
-    def _check_columns(self, X: Any) -> None:
-        """Raise if the names or the number of the columns are not those of the fit."""
-
-    def _check_fitted(self) -> None:
-        if "_metric" not in vars(self):
-            from sklearn.exceptions import NotFittedError
-
-            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call fit first.")
-
-    @property
-    def _n_features_out(self) -> int:
-        return len(self.cluster_centers_)
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Cluster the rows of `X`. `y` is ignored."""
+        source = self._read_training(X, sample_weight)
+        with progress_bar(self.verbose) as progress:
+            rows = self._load(source)
+            found = self._cluster(rows, Limits(self.max_iter, self.tol, progress))
+            fitted = self._describe(rows, found)
+        return self._commit({name: like_input(value, X) for name, value in fitted.items()})
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """Fit, and return `labels_`."""
@@ -74,153 +80,187 @@ class BatchModel(Saveable):
         """Fit, and return each row's distance to each center."""
         return self.fit(X, sample_weight=sample_weight).transform(X)
 
-    def predict(self, X: Any) -> Any:
-        """The number of each row's nearest center, the lowest on a tie."""
-        with self._read_new(X) as data:
-            return data.give(data.apply(label_once, self._aim(data), np.int32))
+    @abstractmethod
+    def _cluster(self, rows: InputRows, limits: Limits) -> Found: ...
 
-    def transform(self, X: Any) -> Any:
-        """The (rows, clusters) distances to the centers."""
-        with self._read_new(X) as data:
-            return data.give(data.apply(measure_once, self._aim(data), data.dtype, self._n_features_out))
+    def _read_training(self, X: Any, sample_weight: Any) -> Source:
+        check_options(vars(self))
+        entry = entry_for(self.metric, self.metric_params)
+        return self._with_enough_rows(self._read(X, sample_weight, entry))
 
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Minus what `inertia_` would be for these rows."""
-        with self._read_new(X, sample_weight) as data:
-            metric, centers = self._aim(data)
-            rows = data.open(metric)
-            rows.widen(frame_of(centers))
-            return -self._inertia(data, rows, centers, rows.reduce(steps.tally, centers))
-
-    def _aim(self, data: Dataset) -> tuple[Metric, Array]:
-        """The metric for new rows, and the centers in its coordinates."""
-        centers = to_host(self.cluster_centers_)
-        if centers.shape[1:] != (data.d,) or not len(centers):  # the user may have replaced them
+    def _with_enough_rows(self, source: Source) -> Source:
+        if source.n < self.n_clusters:
             raise ValueError(
-                f"cluster_centers_ has shape {centers.shape}, but the rows have {data.d} columns."
+                f"n_samples={source.n} should be >= n_clusters={self.n_clusters}. "
+                "Ask for fewer clusters, or give more rows."
             )
-        return self._metric.for_job(data.rough_count() * len(centers)), self._metric.embed_centers(centers)
+        return source
 
-    def _inertia(self, data: Dataset, rows: Rows, centers: Array, tally: steps.Tally) -> float:
-        return data.inertia(rows, tally.costs.sum())
-
-    def _open(self, data: Dataset, needs_center: bool = True) -> Rows:
-        metric = data.learn_metric(self.metric, self.metric_params, needs_center)
-        return data.open(metric.for_job(20 * data.rough_count() * self.n_clusters))
-
-    def _read_init(self, centers: Any, data: Dataset, rows: Rows) -> Array:
-        return rows.metric.embed_centers(read_centers(centers, "init", (self.n_clusters, data.d)))
-
-    def _array_start(self, data: Dataset, rows: Rows) -> Array | None:
-        is_array = not isinstance(self.init, str) and not callable(self.init)
-        return self._read_init(self.init, data, rows) if is_array else None
-
-    def _plan(self, data: Dataset, rows: Rows) -> Plan:
-        rng, start = generator(self.random_state), self.init
-
-        def call_init() -> Array:
-            X = data.glimpse().X
-            X = X.copy() if is_sparse(X) else np.broadcast_to(X, X.shape)  # read-only
-            state = np.random.RandomState(rng.integers(2**32))
-            return self._read_init(start(X, self.n_clusters, random_state=state), data, rows)
-
-        restarts = 1 if isinstance(self.n_init, str) else self.n_init
-        return Plan(self.n_clusters, self.effort, call_init if callable(start) else start, restarts, rng)
-
-    def _read(self, X: Any, sample_weight: Any) -> Dataset:
-        if is_sparse(X) and not self._takes_sparse():
+    def _read(self, X: Any, sample_weight: Any, entry: Entry) -> Source:
+        if is_sparse(X) and not (self._takes_sparse and Storage.SPARSE in entry.storages):
             raise ValueError(
-                'Sparse rows work with KMeans, and metric "euclidean" or "cosine". '
+                f"Sparse rows work with KMeans, and metric {names_for(Storage.SPARSE)}. "
                 "Otherwise pass X.toarray()."
             )
         if callable(self.metric) and isinstance(X, list) and X and isinstance(X[0], str | bytes | set | dict):
             raise ValueError("Only KMedoids clusters objects. The others need rows of numbers, to average.")
-        return read_dataset(X, sample_weight, self.n_jobs, getattr(self, "device", "cpu"), self.metric)
+        return choose_source(X, sample_weight, self.n_jobs, getattr(self, "device", "cpu"), entry)
 
-    def _read_training(self, X: Any, sample_weight: Any) -> Dataset:
-        check_options(vars(self))
-        data = self._read(X, sample_weight)
-        self._check_count(data.n)
-        return data
+    def _load(self, source: Source) -> InputRows:
+        metric = make_metric(self.metric, self.metric_params, source.training(), self._needs_center)
+        pairs = _SWEEPS_A_FIT * source.rough_count() * self.n_clusters
+        return InputRows(source, metric.for_job(pairs)).load()
 
-    def _check_count(self, n: int) -> None:
-        if n < self.n_clusters:
-            raise ValueError(
-                f"n_samples={n} should be >= n_clusters={self.n_clusters}. "
-                "Ask for fewer clusters, or give more rows."
+    def _given_start(self, rows: InputRows) -> Array | None:
+        """The centers that `init` holds, unless it asks for a search."""
+        if isinstance(self.init, str) or callable(self.init):
+            return None
+        return self._read_start(self.init, rows)
+
+    def _read_start(self, centers: Any, rows: InputRows) -> Array:
+        return rows.metric.embed_centers(read_centers(centers, "init", (self.n_clusters, rows.source.d)))
+
+    def _search_options(self, rows: InputRows) -> SearchOptions:
+        rng = generator(self.random_state)
+
+        def call_init() -> Array:
+            X, _ = rows.source.glimpse()
+            X = X.copy() if is_sparse(X) else np.broadcast_to(X, X.shape)  # so that it cannot be written
+            state = np.random.RandomState(rng.integers(2**32))
+            return self._read_start(self.init(X, self.n_clusters, random_state=state), rows)
+
+        init = call_init if callable(self.init) else self.init
+        restarts = 1 if isinstance(self.n_init, str) else self.n_init
+        return SearchOptions(self.n_clusters, self.effort, rng, init, restarts)
+
+    def _describe(self, rows: InputRows, found: Found) -> dict[str, Any]:
+        """The fitted attributes."""
+        published, centers, tally = found.clustering
+        if tally.occupied < self.n_clusters:
+            message = (
+                f"There are only {tally.occupied} distinct rows, fewer than n_clusters={self.n_clusters}."
             )
-
-    def _read_new(self, X: Any, sample_weight: Any = None) -> Dataset:
-        self._check_fitted()
-        # A wrong column is reported before its values are.
-        if hasattr(X, "columns") and list(X.columns) != list(getattr(self, "feature_names_in_", [None])):
-            self._check_columns(X._meta_nonempty if is_dask(X) else X)
-        data = self._read(X, sample_weight)
-        if hasattr(X, "columns"):
-            return data
-        if data.names is not None:
-            self._check_names(data.names)
-        if data.d != self.n_features_in_ or ("feature_names_in_" in vars(self) and data.names is None):
-            self._check_columns(data.X)
-        return data
-
-    def _check_names(self, names: Array) -> None:
-        if list(names) != list(known := getattr(self, "feature_names_in_", names)):
-            raise ValueError(
-                f"The columns must be those of the fit, in order: {list(known)}, not {list(names)}."
-            )
-
-    def _describe(self, data: Dataset, rows: Rows, run: Run, result: Clustering) -> dict[str, Any]:
-        """The fitted attributes that every class has."""
-        self._warn_if_short(int(np.count_nonzero(result.tally.weights)))
+            warn_of_convergence(f"{message} The other clusters are empty.", stacklevel=3)
         return {
-            "cluster_centers_": result.published,
-            "labels_": data.labels(rows, result.centers),
-            "inertia_": self._inertia(data, rows, result.centers, result.tally),
-            "n_iter_": run.n_iter,
-            "converged_": run.converged,
-            "cluster_sizes_": data.sizes(result.tally.weights),
-            "exemplars_": result.tally.exemplars,
-            "n_features_in_": data.d,
-            "feature_names_in_": data.names,
-            "_metric": rows.metric.for_job(0),
+            "cluster_centers_": published,
+            "inertia_": self._inertia(rows, centers, tally),
+            "labels_": rows.map(steps.label, centers, each=steps.LABELS),
+            "n_iter_": found.run.n_iter,
+            "converged_": found.run.converged,
+            "cluster_sizes_": rows.sizes(tally.weights),
+            "exemplars_": tally.exemplars,
+            "n_features_in_": rows.source.d,
+            "feature_names_in_": rows.source.names,
+            "_metric": rows.metric.for_model(),
+            **found.attributes,
         }
 
-    def _warn_if_short(self, occupied: int) -> None:
-        if occupied < self.n_clusters:
-            message = f"There are only {occupied} distinct rows, fewer than n_clusters={self.n_clusters}."
-            warn(f"{message} The other clusters are empty.", 4)
+    def _inertia(self, rows: InputRows, centers: Array, tally: steps.Tally) -> float:
+        return rows.inertia(tally.cost)
 
-    def _commit(self, fitted: dict[str, Any], data: Dataset | None = None) -> Self:
+    def _commit(self, fitted: dict[str, Any]) -> Self:
         """Replace the whole result at once, after everything that could raise."""
-        state = {name: value for name, value in vars(self).items() if not name.endswith("_")}
-        self.__dict__ = state | {
-            name: data.give(value) if data else value for name, value in fitted.items() if value is not None
-        }
+        kept = {name: value for name, value in vars(self).items() if not name.endswith("_")}
+        self.__dict__ = kept | {name: value for name, value in fitted.items() if value is not None}
         return self
+
+    # Predicting
+
+    def predict(self, X: Any) -> Any:
+        """The number of each row's nearest center, the lowest on a tie."""
+        rows, centers = self._open_new(X)
+        return like_input(rows.map(steps.label, centers, each=steps.LABELS), X)
+
+    def transform(self, X: Any) -> Any:
+        """The (rows, clusters) distances to the centers."""
+        rows, centers = self._open_new(X)
+        each = PerRow(rows.source.center_type, (len(centers),), blank=1)
+        return self._as_output(like_input(rows.map(steps.distances, centers, each=each), X), X)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Minus what `inertia_` would be for these rows."""
+        rows, centers = self._open_new(X, sample_weight)
+        rows.load(centers)
+        return -self._inertia(rows, centers, rows.reduce(steps.tally, centers))
+
+    def _open_new(self, X: Any, sample_weight: Any = None) -> tuple[InputRows, Array]:
+        """Rows to predict for, and the centers in their coordinates."""
+        self._check_fitted()
+        source = self._read_like_training(X, sample_weight)
+        centers = to_host(self.cluster_centers_)
+        if centers.shape[1:] != (source.d,) or not len(centers):  # the user may have replaced them
+            raise ValueError(
+                f"cluster_centers_ has shape {centers.shape}, but the rows have {source.d} columns."
+            )
+        metric = self._metric.for_job(source.rough_count() * len(centers))
+        return InputRows(source, metric), metric.embed_centers(centers)
+
+    def _read_like_training(self, X: Any, sample_weight: Any) -> Source:
+        """Read rows that must have the columns of the fit."""
+        known = getattr(self, "feature_names_in_", None)
+        if hasattr(X, "columns"):
+            if known is None or list(X.columns) != list(known):  # it is reported before any value is
+                self._check_columns(X._meta_nonempty if is_dask(X) else X)
+            return self._read(X, sample_weight, self._metric.entry)
+        source = self._read(X, sample_weight, self._metric.entry)
+        if known is not None and source.names is not None:
+            if list(source.names) != list(known):
+                raise ValueError(
+                    "The columns must be those of the fit, in order: "
+                    f"{list(known)}, not {list(source.names)}."
+                )
+        elif known is not None or source.d != self.n_features_in_:
+            self._check_columns(np.zeros((1, source.d)))
+        return source
+
+    @property
+    def _is_geographic(self) -> bool:
+        """Whether its rows are latitude and longitude, which a plot draws as a map."""
+        return entry_for(self.metric).rows is RowKind.COORDINATES
+
+    def _check_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            raise not_fitted(f"This {type(self).__name__} instance is not fitted yet. Call fit first.")
+
+    # For scikit-learn
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_metric" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        entry = entry_for(self.metric)
+        return clusterer_tags(
+            takes_sparse=self._takes_sparse and Storage.SPARSE in entry.storages,
+            takes_distances=entry.rows is RowKind.DISTANCES,
+        )
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.cluster_centers_)
+
+    # Saving
 
     def _export(self) -> dict[str, Any]:
         self._check_fitted()
-        fitted = {name: to_host(value) for name, value in vars(self).items() if name in _SAVED}
         return {
-            "options": {name: getattr(self, name) for name in inspect.signature(type(self)).parameters},
-            "fitted": fitted,
-            "metric": [self._metric.name, self._metric.state()],
+            "options": self.get_params(deep=False),
+            "fitted": {name: to_host(value) for name, value in vars(self).items() if name in _SAVED},
+            "metric": [self._metric.entry.name, self._metric.state()],
         }
 
     @classmethod
     def _restore(cls, saved: dict[str, Any]) -> Self:
-        model, fitted = cls(**saved["options"]), saved["fitted"]
+        model = cls(**saved["options"])
         check_options(vars(model))
-        require(set(fitted) <= _SAVED, "list of attributes")
-        model._commit(fitted)._check_restored()
-        name, state = saved["metric"]
-        model._metric = restore_metric(
-            name, state, model.metric, model.metric_params, fitted.get("n_features_in_")
-        )
+        require(set(saved["fitted"]) <= _SAVED, "list of attributes")
+        model._commit(saved["fitted"])
+        model._finish_restoring(*saved["metric"])
         return model
 
-    def _check_restored(self) -> None:
+    def _finish_restoring(self, metric_name: str, metric_state: dict[str, Any]) -> None:
+        """Check the attributes that a file gave, and rebuild the metric."""
         centers = self.cluster_centers_
-        require(is_table(centers, len(centers), self.n_features_in_) and centers.size, "table of centers")
-        require(len(getattr(self, "feature_names_in_", centers.T)) == self.n_features_in_, "list of names")
+        d = self.n_features_in_
+        require(is_table(centers, len(centers), d) and centers.size, "table of centers")
+        require(len(getattr(self, "feature_names_in_", centers.T)) == d, "list of names")
+        self._metric = restore_metric(metric_name, metric_state, self.metric, self.metric_params, d)

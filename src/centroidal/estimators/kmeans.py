@@ -4,13 +4,14 @@ from collections.abc import Callable
 from typing import Any, Self
 
 from ..algorithms.finishing import finish_centers
-from ..algorithms.lloyd import lloyd
-from ..algorithms.search import search
-from ..algorithms.stopping import Limits
+from ..algorithms.hard import hard_lloyd
+from ..algorithms.options import Limits
+from ..algorithms.search.search import Search
+from ..data.input_rows import InputRows
+from ..data.inputs import column_names, read_centers
+from ..metrics.metric import Training
 from ..metrics.table import make_metric
-from ..progress import progress_bar
-from .base import BatchModel
-from .inputs import column_names, read_centers
+from .base import BatchModel, Found
 from .options import check_options
 
 
@@ -72,6 +73,9 @@ class KMeans(BatchModel):
     [0, 1]
     """
 
+    _saved_as = "KMeans"
+    _takes_sparse = True
+
     def __init__(
         self,
         n_clusters: int = 8,
@@ -105,20 +109,15 @@ class KMeans(BatchModel):
         self.copy_x = copy_x
         self.algorithm = algorithm
 
-    def _takes_sparse(self) -> bool:
-        return self.metric in ("euclidean", "cosine")
-
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Cluster the rows of `X`. `y` is ignored."""
-        with self._read_training(X, sample_weight) as data, progress_bar(self.verbose) as progress:
-            rows, limits = self._open(data), Limits(self.max_iter, self.tol, progress)
-            start = self._array_start(data, rows)
-            run = (
-                search(rows, self._plan(data, rows), limits) if start is None else lloyd(rows, start, limits)
-            )
-            result = finish_centers(rows, run.centers, data.dtype, by_size=start is None)
-            fitted = self._describe(data, rows, run, result)
-        return self._commit(fitted, data)
+    def _cluster(self, rows: InputRows, limits: Limits) -> Found:
+        start = self._given_start(rows)
+        if start is None:
+            run = Search(rows, self._search_options(rows), limits).run()
+        else:
+            run = hard_lloyd(rows, start, limits)
+        return Found(
+            run, finish_centers(rows, run.centers, rows.source.center_type, by_size=start is None), {}
+        )
 
     @classmethod
     def from_centers(cls, centers: Any, **options: Any) -> Self:
@@ -127,10 +126,12 @@ class KMeans(BatchModel):
         >>> KMeans.from_centers([[0.0], [10.0]]).predict([[4], [6]]).tolist()
         [0, 1]
         """
-        names, centers = column_names(centers), read_centers(centers, "centers")
-        model = cls(**{"n_clusters": len(centers), "init": centers.copy(), **options})
+        names = column_names(centers)
+        centers = read_centers(centers, "centers")
+        k, d = centers.shape
+        model = cls(**{"n_clusters": k, "init": centers.copy(), **options})
         check_options(vars(model))
-        metric = make_metric(model.metric, model.metric_params, centers, None)
+        metric = make_metric(model.metric, model.metric_params, Training(d, lambda: (centers, None)))
         metric.embed(centers)  # refuses centers that the metric cannot take
-        fitted = {"cluster_centers_": centers, "n_features_in_": centers.shape[1], "feature_names_in_": names}
+        fitted = {"cluster_centers_": centers, "n_features_in_": d, "feature_names_in_": names}
         return model._commit(fitted | {"_metric": metric})

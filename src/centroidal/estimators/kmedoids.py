@@ -1,36 +1,25 @@
 """k-medoids."""
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from ..algorithms.finishing import finish_medoids
-from ..algorithms.medoids import find_medoids
-from ..algorithms.stopping import Limits
+from ..algorithms.medoids.search import find_medoids
+from ..algorithms.options import Limits
 from ..arrays import Array, to_host
+from ..data import steps
+from ..data.input_rows import InputRows
+from ..data.items import ItemSource, are_objects, as_items, read_objects, read_precomputed
+from ..data.source import Source
 from ..metrics.function import ObjectFunction
-from ..metrics.metric import EUCLIDEAN, Metric
-from ..metrics.pairwise import Precomputed
-from ..progress import progress_bar
-from ..rows import steps
-from ..rows.rows import Rows
-from .base import BatchModel
-from .dataset import Dataset
-from .indexed import are_objects, numbered, read_objects, read_precomputed
+from ..metrics.metric import RowKind
+from ..metrics.precomputed import Precomputed
+from ..metrics.table import OBJECTS, PRECOMPUTED, entry_for, resolve
+from .base import BatchModel, Found
 from .options import check_options
 from .saving import require
-
-
-class _Items(Dataset):
-    """Rows that are only numbers, with the metric that knows what they stand for."""
-
-    def __init__(self, n: int, metric: Metric, sample_weight: Any, n_jobs: int | None) -> None:
-        super().__init__(numbered(n), sample_weight, n_jobs)
-        self.metric = metric
-
-    def learn_metric(self, metric: Any, params: Any, needs_center: bool = True) -> Metric:
-        return self.metric
 
 
 class KMedoids(BatchModel):
@@ -59,6 +48,9 @@ class KMedoids(BatchModel):
     >>> model.cluster_centers_[0], model.predict(["I", "elephant"]).tolist()
     ('to', [0, 1])
     """
+
+    _saved_as = "KMedoids"
+    _needs_center = False
 
     medoid_indices_: Array
 
@@ -89,93 +81,108 @@ class KMedoids(BatchModel):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    # Fitting
+
+    def _read_training(self, X: Any, sample_weight: Any) -> Source:
+        check_options(vars(self))
+        if entry_for(self.metric).rows is RowKind.DISTANCES:
+            metric, n = read_precomputed(X)
+            if n != metric.n:
+                shape = metric.matrix.shape
+                raise ValueError(f"A precomputed matrix must be square or condensed, not of shape {shape}.")
+            return self._with_enough_rows(ItemSource(n, metric, sample_weight, self.n_jobs))
+        if callable(self.metric) and are_objects(X):
+            objects = read_objects(X)
+            source = ItemSource(len(objects), self._object_metric(objects), sample_weight, self.n_jobs)
+            return self._with_enough_rows(source)
+        return super()._read_training(X, sample_weight)
+
+    def _object_metric(self, objects: list[Any]) -> ObjectFunction:
+        _, params = resolve(self.metric, self.metric_params)
+        return ObjectFunction(OBJECTS, params["function"], objects)
+
+    def _load(self, source: Source) -> InputRows:
+        if isinstance(source, ItemSource):
+            return InputRows(source, source.metric).load()
+        return super()._load(source)
+
+    def _read_start(self, centers: Any, rows: InputRows) -> Array:
+        source = rows.source
+        if np.ndim(centers) == 1 or isinstance(source, ItemSource):
+            numbers = np.asarray(centers)
+            are_numbers = numbers.shape == (self.n_clusters,) and numbers.dtype.kind in "iu"
+            if not are_numbers or numbers.min() < 0 or numbers.max() >= source.n:
+                raise ValueError(
+                    f"init must hold {self.n_clusters} row numbers, each from 0 to {source.n - 1}."
+                )
+            centers = source.fetch(numbers)
+        return super()._read_start(centers, rows)
+
+    def _cluster(self, rows: InputRows, limits: Limits) -> Found:
+        start = self._given_start(rows)
+        numbers, run = find_medoids(rows, self._search_options(rows), limits, start)
+        clustering = finish_medoids(rows, numbers, rows.source.fetch, by_size=start is None)
+        numbers = clustering.published
+        attributes: dict[str, Any] = {"medoid_indices_": numbers}
+        match rows.metric:
+            case Precomputed(n=n):
+                attributes |= {"cluster_centers_": None, "n_features_in_": n}
+            case ObjectFunction(objects=objects):
+                attributes |= {"cluster_centers_": [objects[i] for i in numbers], "n_features_in_": None}
+            case _:
+                attributes |= {"cluster_centers_": rows.source.fetch(numbers)}
+        return Found(run, clustering, attributes)
+
+    def _inertia(self, rows: InputRows, centers: Array, tally: steps.Tally) -> float:
+        return rows.total_distance(rows.reduce(steps.total_distance, centers).value)
+
+    # Predicting
+
+    def _open_new(self, X: Any, sample_weight: Any = None) -> tuple[InputRows, Array]:
+        self._check_fitted()
+        match self._metric.entry.rows:
+            case RowKind.DISTANCES:
+                source, medoids = self._read_new_distances(X, sample_weight)
+            case RowKind.OBJECTS:
+                source, medoids = self._read_new_objects(X, sample_weight)
+            case _:
+                return super()._open_new(X, sample_weight)
+        return InputRows(source, source.metric), as_items(medoids)
+
+    def _read_new_distances(self, X: Any, sample_weight: Any) -> tuple[ItemSource, Array]:
+        """The medoids keep their numbers, as columns of the matrix."""
+        metric, n = read_precomputed(X)
+        if metric.n != self.n_features_in_:
+            raise ValueError(
+                f"X must hold each row's distances to the {self.n_features_in_} rows of the fit, "
+                f"not to {metric.n}."
+            )
+        return ItemSource(n, metric, sample_weight, self.n_jobs), to_host(self.medoid_indices_)
+
+    def _read_new_objects(self, X: Any, sample_weight: Any) -> tuple[ItemSource, Array]:
+        """The medoids are numbered after the new objects."""
+        objects = read_objects(X)
+        n = len(objects)
+        source = ItemSource(
+            n, self._object_metric(objects + self.cluster_centers_), sample_weight, self.n_jobs
+        )
+        return source, np.arange(n, n + len(self.cluster_centers_))
+
     @property
     def _n_features_out(self) -> int:
         return len(self.medoid_indices_)
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Cluster the rows or objects of `X`. `y` is ignored."""
-        with self._read_training(X, sample_weight) as data, progress_bar(self.verbose) as progress:
-            rows, limits = self._open(data, needs_center=False), Limits(self.max_iter, self.tol, progress)
-            start = self._array_start(data, rows)
-            numbers, run = find_medoids(rows, self._plan(data, rows), limits, start)
-            result = finish_medoids(rows, numbers, data.fetch, by_size=start is None)
-            fitted = self._describe(data, rows, run, result)
-        fitted |= {"medoid_indices_": result.published, "cluster_centers_": data.fetch(result.published)}
-        if isinstance(metric := rows.metric, Precomputed):
-            fitted |= {"cluster_centers_": None, "n_features_in_": data.n, "_metric": EUCLIDEAN}
-        elif isinstance(metric, ObjectFunction):
-            medoids = [metric.objects[i] for i in result.published]
-            fitted |= {"cluster_centers_": medoids, "n_features_in_": None, "_metric": EUCLIDEAN}
-        return self._commit(fitted, data)
+    # Saving
 
-    def _read_training(self, X: Any, sample_weight: Any) -> Dataset:
-        check_options(vars(self))
-        if self.metric == "precomputed":
-            metric = read_precomputed(X)
-            data = _Items(metric.n, metric, sample_weight, self.n_jobs)
-        elif callable(self.metric) and are_objects(X):
-            objects = read_objects(X)
-            data = _Items(
-                len(objects),
-                ObjectFunction(self.metric, self.metric_params or {}, objects),
-                sample_weight,
-                self.n_jobs,
-            )
-        else:
-            return super()._read_training(X, sample_weight)
-        self._check_count(data.n)
-        return data
-
-    def _read_init(self, centers: Any, data: Dataset, rows: Rows) -> Array:
-        if np.ndim(centers) == 1 or isinstance(data, _Items):
-            numbers = np.asarray(centers)
-            if (
-                numbers.shape != (self.n_clusters,)
-                or numbers.dtype.kind not in "iu"
-                or not ((numbers >= 0) & (numbers < data.n)).all()
-            ):
-                raise ValueError(
-                    f"init must hold {self.n_clusters} row numbers, each from 0 to {data.n - 1}."
-                )
-            centers = data.fetch(numbers)
-        return super()._read_init(centers, data, rows)
-
-    def _read_new(self, X: Any, sample_weight: Any = None) -> Dataset:
-        """New items come first in their metric's numbering, and the medoids follow."""
-        self._check_fitted()
-        if not hasattr(self, "cluster_centers_"):
-            known = read_precomputed(X, square=False)
-            if known.n != self.n_features_in_:
-                raise ValueError(
-                    f"X must hold each row's distances to the {self.n_features_in_} rows of the fit, "
-                    f"not to {known.n}."
-                )
-            return _Items(
-                len(known.matrix) if known.matrix.ndim == 2 else known.n, known, sample_weight, self.n_jobs
-            )
-        if isinstance(self.cluster_centers_, list) and callable(self.metric):
-            objects = read_objects(X)
-            metric = ObjectFunction(self.metric, self.metric_params or {}, objects + self.cluster_centers_)
-            return _Items(len(objects), metric, sample_weight, self.n_jobs)
-        return super()._read_new(X, sample_weight)
-
-    def _aim(self, data: Dataset) -> tuple[Metric, Array]:
-        if not isinstance(data, _Items):
-            return super()._aim(data)
-        if isinstance(data.metric, Precomputed):
-            return data.metric, to_host(self.medoid_indices_)[:, None].astype(np.float64)
-        return data.metric, numbered(data.n + len(self.medoid_indices_), data.n)
-
-    def _inertia(self, data: Dataset, rows: Rows, centers: Array, tally: steps.Tally) -> float:
-        return rows.reduce(steps.total_distance, centers).value * data.weight_unit + data.blank_weight()
-
-    def _check_restored(self) -> None:
+    def _finish_restoring(self, metric_name: str, metric_state: dict[str, Any]) -> None:
+        """A fit of distances or of objects is told by its centers, and not by its metric's name."""
         numbers = self.medoid_indices_
         require(numbers.ndim == 1 and numbers.dtype.kind == "i" and numbers.min() >= 0, "list of medoids")
         if not hasattr(self, "cluster_centers_"):
             require(numbers.max() < self.n_features_in_, "list of medoids")
+            self._metric = Precomputed(PRECOMPUTED)
         elif isinstance(self.cluster_centers_, list):
             require(len(self.cluster_centers_) == len(numbers) and callable(self.metric), "list of medoids")
+            self._metric = self._object_metric([])
         else:
-            super()._check_restored()
+            super()._finish_restoring(metric_name, metric_state)

@@ -7,11 +7,23 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..algorithms.sequential import Sequential
+from ..algorithms.stream.sequential import Sequential
 from ..arrays import Array, to_host
+from ..data.features import (
+    LARGEST_WEIGHT,
+    Features,
+    Row,
+    batch_weights,
+    like_batch,
+    read_batch,
+    read_row,
+    read_weight,
+)
 from ..kernels.online import step_packed
-from .features import Clusterer, Features, Row, batch_weights, like_batch, read_batch, read_row, read_weight
+from ..metrics.metric import Metric
+from ..metrics.table import TABLE
 from .options import check_options
+from .river import Clusterer
 from .saving import Saveable, is_table, require
 
 _OPTIONS = "n_clusters", "halflife", "mu", "sigma", "p", "seed", "revive"
@@ -48,6 +60,8 @@ class OnlineKMeans(Saveable, Clusterer):
     (0, 1)
     """
 
+    _saved_as = "OnlineKMeans"
+
     def __init__(
         self,
         n_clusters: int = 5,
@@ -59,17 +73,16 @@ class OnlineKMeans(Saveable, Clusterer):
         *,
         revive: bool = True,
     ) -> None:
-        self.n_clusters, self.mu, self.sigma, self.p, self.seed, self.revive = (
-            n_clusters,
-            mu,
-            sigma,
-            p,
-            seed,
-            revive,
-        )
+        self.n_clusters = n_clusters
+        self.mu = mu
+        self.sigma = sigma
+        self.p = p
+        self.seed = seed
+        self.revive = revive
         check_options(vars(self))
         self._rng = random.Random(int(seed) if isinstance(seed, np.integer) else seed)
-        self._features, self._model = Features(), Sequential(n_clusters, None, p, revive)
+        self._features = Features()
+        self._model = Sequential(n_clusters, None, p, revive)
         self.halflife = halflife
 
     @property
@@ -119,21 +132,24 @@ class OnlineKMeans(Saveable, Clusterer):
         >>> model.learn_predict_one({0: 4}), model.centers
         (0, {0: {0: 2.0}, 1: {0: 9.0}})
         """
-        metric = getattr(getattr(fitted, "_metric", None), "name", "euclidean")
+        metric = getattr(fitted, "_metric", None)
+        p = metric.entry.minkowski_p if isinstance(metric, Metric) else 2  # another library's is Euclidean
         centers = to_host(getattr(fitted, "cluster_centers_", None))
-        if not isinstance(centers, np.ndarray) or metric not in ("euclidean", "manhattan"):
-            raise ValueError('from_model takes a fitted model whose metric is "euclidean" or "manhattan".')
-        (k, d), sizes = centers.shape, to_host(getattr(fitted, "cluster_sizes_", None))
+        if not isinstance(centers, np.ndarray) or p is None:
+            names = " or ".join(f'"{entry.name}"' for entry in TABLE if entry.minkowski_p)
+            raise ValueError(f"from_model takes a fitted model whose metric is {names}.")
+        k, d = centers.shape
+        sizes = to_host(getattr(fitted, "cluster_sizes_", None))
         if sizes is None:
             sizes = np.bincount(fitted.labels_, minlength=k) if hasattr(fitted, "labels_") else np.ones(k)
-        model = cls(k, **{"halflife": None, "p": 1 if metric == "manhattan" else 2, **options})
+        model = cls(k, **{"halflife": None, "p": p, **options})
         model._place(list(getattr(fitted, "feature_names_in_", range(d))), centers, sizes)
         return model
 
     def learn_predict_one(self, x: Row, w: float = 1.0) -> int:
         """Learn a row of weight `w`, and return the cluster that it moved."""
         features = self._features
-        if type(x) is dict and len(x) == features.whole and 0 <= w < 1e308:
+        if type(x) is dict and len(x) == features.whole and 0 <= w < LARGEST_WEIGHT:
             try:
                 label: int = step_packed(self._model.state, features.pack(*features.get(x)), w + 0.0)
                 if label >= 0:
@@ -191,7 +207,8 @@ class OnlineKMeans(Saveable, Clusterer):
 
     @classmethod
     def _restore(cls, saved: dict[str, Any]) -> Self:
-        k, d = saved["options"]["n_clusters"], len(set(saved["features"]))
+        k = saved["options"]["n_clusters"]
+        d = len(set(saved["features"]))
         shapes = {"centers": (k, d), "weights": (k, d), "progress": (2, k), "watch": (4,)}
         require(all(is_table(saved[name], *shape) for name, shape in shapes.items()), "table of centers")
         require(d == len(saved["features"]), "list of features")

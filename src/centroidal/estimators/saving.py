@@ -2,22 +2,21 @@
 
 import os
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
-import centroidal
-
 from .. import archive
 from ..arrays import to_host
+from . import import_public
 
-CLASSES = "KMeans", "SoftKMeans", "KMedoids", "OnlineKMeans", "StreamKMeans"
 PathLike = str | os.PathLike[str]
 
 
 class Saveable:
     """A class gives `_export()`, with its options under "options", and `_restore(saved)`."""
 
+    _saved_as: ClassVar[str]  # the public name under which it, or a user's subclass, is opened again
     _export: Callable[[], dict[str, Any]]
 
     def save(self, path: PathLike) -> None:
@@ -25,34 +24,33 @@ class Saveable:
         save(self, path)
 
 
-def save(model: Any, path: PathLike, extras: dict[str, Any] | None = None) -> None:
-    """A function cannot be saved, so only its option's name is. Nor can a generator: it becomes None."""
+def save(model: Saveable, path: PathLike, extras: dict[str, Any] | None = None) -> None:
+    """A function cannot be saved, so only its option's name is."""
     state = model._export()
     functions = [name for name, value in state["options"].items() if callable(value)]
-    generators = np.random.RandomState | np.random.Generator
-    options = {
-        name: None
-        if isinstance(value, generators)
-        else str(value)
-        if name == "device" and value
-        else to_host(value)
-        for name, value in state["options"].items()
-        if name not in functions
-    }
-    kind = next(base.__name__ for base in type(model).__mro__ if base.__name__ in CLASSES)
-    archive.write(
-        path, {"class": kind, "functions": functions, "model": state | {"options": options}, "extras": extras}
-    )
+    options = {name: _plain(name, value) for name, value in state["options"].items() if name not in functions}
+    content = {"class": model._saved_as, "functions": functions, "model": state | {"options": options}}
+    archive.write(path, content | {"extras": extras})
 
 
-def load_with_extras(path: PathLike, functions: dict[str, Any], home: Any = centroidal) -> tuple[Any, Any]:
-    """The model's class is looked up in `home`."""
+def _plain(name: str, option: Any) -> Any:
+    if isinstance(option, np.random.RandomState | np.random.Generator):
+        return None
+    if name == "device" and option is not None:  # it may be PyTorch's own type
+        return str(option)
+    return to_host(option)
+
+
+def load_with_extras(path: PathLike, functions: dict[str, Any]) -> tuple[Any, Any]:
+    """The model, and what the command line saved beside it."""
     content = archive.read(path)
     try:
-        require(content["class"] in CLASSES, "class")
-        kind, state, saved = (getattr(home, content["class"]), content["model"], set(content["functions"]))
-        missing, unknown = sorted(saved - {"init"} - set(functions)), sorted(set(functions) - saved)
+        kind = import_public(content["class"])
+        require(issubclass(kind, Saveable), "class")
+        missing = sorted(set(content["functions"]) - {"init"} - set(functions))
+        unknown = sorted(set(functions) - set(content["functions"]))
         if not missing and not unknown:
+            state = content["model"]
             return kind._restore(state | {"options": state["options"] | functions}), content["extras"]
     except Exception as error:  # a file can be wrong in any field
         raise archive.ModelFileError(f"{path} is damaged ({error!r}).") from None
@@ -68,7 +66,7 @@ def load(path: PathLike, **functions: Callable[..., Any]) -> Any:
 
     A model that was fitted with a function takes it again, as in `load(path, metric=distance)`.
 
-    >>> import tempfile
+    >>> import tempfile, centroidal
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     centroidal.KMeans.from_centers([[0], [10]]).save(f"{folder}/model")
     ...     load(f"{folder}/model").predict([[8]]).tolist()

@@ -1,22 +1,26 @@
 """Soft k-means."""
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from ..algorithms.finishing import finish_centers, finish_medoids
-from ..algorithms.lloyd import Run, lloyd
-from ..algorithms.search import search
-from ..algorithms.soft import auto_width, have_merged, soft_centers, soft_medoids
-from ..algorithms.stopping import Limits
+from ..algorithms.hard import hard_lloyd
+from ..algorithms.lloyd import Run
+from ..algorithms.options import Limits
+from ..algorithms.search.search import Search
+from ..algorithms.soft.fit import soft_centers, soft_medoids
+from ..algorithms.soft.memberships import Responsibility, new_memberships
+from ..algorithms.soft.width import auto_width, have_merged
 from ..arrays import Array
-from ..progress import progress_bar
-from ..rows import soft, steps
-from ..rows.rows import Rows
-from ..rows.soft import Rule
-from .base import BatchModel, warn
+from ..data import steps
+from ..data.input_rows import InputRows
+from ..data.inputs import like_input
+from ..data.rows import PerRow, Rows
+from .base import BatchModel, Found
 from .saving import require
+from .scikit_learn import warn_of_convergence
 
 _HARD_TOL = 1e-3  # the hard fit only has to give a start and a spread
 
@@ -47,6 +51,8 @@ class SoftKMeans(BatchModel):
     >>> model.predict_proba([[1], [5]]).round(2).tolist()
     [[1.0, 0.0], [0.5, 0.5]]
     """
+
+    _saved_as = "SoftKMeans"
 
     _width: float
 
@@ -85,54 +91,63 @@ class SoftKMeans(BatchModel):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Cluster the rows of `X`, from a hard fit or from an `init` array. `y` is ignored."""
-        with self._read_training(X, sample_weight) as data, progress_bar(self.verbose) as progress:
-            rows, limits = self._open(data), Limits(self.max_iter, self.tol, progress)
-            plan, start = self._plan(data, rows), self._array_start(data, rows)
-            by_size, hard = start is None, Limits(self.max_iter, _HARD_TOL, progress)
-            limits = limits._replace(hurry=by_size)
-            start = search(rows, plan, hard).centers if start is None else start
-            rule = self._choose_rule(rows, start, None if by_size else hard)
-            # With too few distinct rows the hard fit is exact, and every center stays on its row.
-            exact = by_size and not rows.reduce(steps.tally, start).weights.all()
-            if self.medoids:
-                numbers, run = soft_medoids(rows, start, rule, limits, plan.rng)
-                result = finish_medoids(rows, numbers, data.fetch, by_size)
-            else:
-                run = Run(start, 1, True) if exact else soft_centers(rows, start, rule, limits, plan.rng)
-                result = finish_centers(rows, run.centers, data.dtype, by_size)
-            if not exact and have_merged(rows, start, run.centers):
-                advice = "Lower m" if rule.kind == "fuzzy" else "Raise beta"
-                warn(f"Some centers have merged. {advice}, or ask for fewer clusters.", 2)
-            fitted = self._describe(data, rows, run, result)
+    def _cluster(self, rows: InputRows, limits: Limits) -> Found:
+        """From a hard fit, or from an `init` array."""
+        options = self._search_options(rows)
+        hard_limits = limits._replace(tol=_HARD_TOL)
+        search = Search(rows, options, hard_limits)
+        given = self._given_start(rows)
+        searches = given is None
+        start = search.run().centers if given is None else given
+        rule = self._choose_rule(rows, start, None if searches else hard_limits)
+        attributes = {"_width": rule.width, "beta_": self._beta_of(rule)}
+        # With too few distinct rows the hard fit is exact, and every center stays on its row.
+        is_exact = searches and not rows.reduce(steps.tally, start).weights.all()
         if self.medoids:
-            fitted |= {"medoid_indices_": result.published, "cluster_centers_": data.fetch(result.published)}
-        with np.errstate(all="ignore"):
-            beta = np.float64(rule.width) ** -rule.power if self.beta == "auto" else self.beta
-        return self._commit(
-            fitted | {"_width": rule.width, "beta_": None if rule.kind == "fuzzy" else float(beta)}, data
-        )
+            numbers, run = soft_medoids(rows, start, rule, limits, options.rng)
+            clustering = finish_medoids(rows, numbers, rows.source.fetch, by_size=searches)
+            numbers = clustering.published
+            attributes |= {"medoid_indices_": numbers, "cluster_centers_": rows.source.fetch(numbers)}
+        else:
+            run = Run(start, 1, True)
+            if not is_exact:
+                run = soft_centers(rows, start, rule, limits, options.rng, searches, search.stand_in)
+            clustering = finish_centers(rows, run.centers, rows.source.center_type, by_size=searches)
+        if not is_exact and have_merged(rows, start, run.centers):
+            advice = "Lower m" if rule.is_fuzzy else "Raise beta"
+            warn_of_convergence(
+                f"Some centers have merged. {advice}, or ask for fewer clusters.", stacklevel=3
+            )
+        return Found(run, clustering, attributes)
 
-    def _choose_rule(self, rows: Rows, start: Array, hard: Limits | None) -> Rule:
-        """`hard` is for a `start` that is not yet a hard fit."""
-        rule = Rule(self.responsibility, 1.0, float(self.m))
-        if rule.kind == "fuzzy":
+    def _choose_rule(self, rows: Rows, start: Array, hard_limits: Limits | None) -> Responsibility:
+        """`hard_limits` are for a `start` that is not yet a hard fit."""
+        rule = self._rule(width=1.0)
+        if rule.is_fuzzy:
             return rule
         if not isinstance(self.beta, str):
-            return rule._replace(width=self.beta ** (-1 / rule.power))
-        return rule._replace(
-            width=auto_width(rows, lloyd(rows, start, hard).centers if hard else start, rule.power)
-        )
+            return self._rule(self.beta ** (-1 / rule.power))
+        if hard_limits is not None:
+            start = hard_lloyd(rows, start, hard_limits).centers
+        return self._rule(auto_width(rows, start, rule.power))
+
+    def _rule(self, width: float) -> Responsibility:
+        return Responsibility(self.responsibility, width, float(self.m))
+
+    def _beta_of(self, rule: Responsibility) -> Any:
+        if rule.is_fuzzy:
+            return None
+        if not isinstance(self.beta, str):
+            return float(self.beta)
+        with np.errstate(all="ignore"):
+            return float(np.float64(rule.width) ** -rule.power)
 
     def predict_proba(self, X: Any) -> Any:
         """The (rows, clusters) memberships. Each row sums to 1."""
-        with self._read_new(X) as data:
-            rule = Rule(self.responsibility, self._width, float(self.m))
-            return data.give(
-                data.apply(soft.share_once, (*self._aim(data), rule), np.float64, self._n_features_out)
-            )
+        rows, centers = self._open_new(X)
+        each = PerRow(np.float64, (len(centers),), blank=1 / len(centers))
+        return like_input(rows.map(new_memberships, centers, self._rule(self._width), each=each), X)
 
-    def _check_restored(self) -> None:
-        super()._check_restored()
+    def _finish_restoring(self, metric_name: str, metric_state: dict[str, Any]) -> None:
+        super()._finish_restoring(metric_name, metric_state)
         require(self._width > 0, "beta")

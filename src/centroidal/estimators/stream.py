@@ -7,16 +7,36 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..algorithms.coreset import Weighted
-from ..algorithms.stream import Stream, Summary
+from ..algorithms.stream.condense import Weighted
+from ..algorithms.stream.stream import Stream
+from ..algorithms.stream.summary import Summary
 from ..arrays import Array
+from ..assign.dense_labels import label_rows
+from ..data.features import (
+    LARGEST_WEIGHT,
+    Features,
+    Row,
+    batch_weights,
+    like_batch,
+    read_batch,
+    read_row,
+    read_weight,
+)
 from ..kernels.distance_kinds import SQUARES
 from ..kernels.online import step_packed
 from ..kernels.reach import LIMIT
-from ..rows.dense import label_rows
-from .features import Clusterer, Features, Row, batch_weights, like_batch, read_batch, read_row, read_weight
 from .options import check_options, generator
+from .river import Clusterer
 from .saving import Saveable, is_table, require
+from .scikit_learn import not_fitted
+
+_FEW_ROWS = 64  # are labeled one by one, in less time than a screen takes to set up
+
+# The size of the summary, where the user gives none.
+_POINTS_A_CENTER = 100  # so that its cells are far smaller than the clusters
+_LEAST_POINTS = 2048
+_MOST_VALUES = 2**21  # which wide rows keep it to
+_LEAST_POINTS_A_CENTER = 8  # but for this
 
 
 class StreamKMeans(Saveable, Clusterer):
@@ -44,18 +64,20 @@ class StreamKMeans(Saveable, Clusterer):
     ([[0.0, 1.0], [9.0, 1.0]], 1)
     """
 
+    _saved_as = "StreamKMeans"
+
     def __init__(
         self, n_clusters: int = 8, *, summary_size: int | str = "auto", random_state: Any = None
     ) -> None:
-        self.n_clusters, self.summary_size, self.random_state = n_clusters, summary_size, random_state
+        self.n_clusters = n_clusters
+        self.summary_size = summary_size
+        self.random_state = random_state
         check_options(vars(self))
         if not isinstance(summary_size, str) and summary_size < 2 * n_clusters:
             raise ValueError(f"summary_size must be at least twice n_clusters, not {summary_size}.")
         seed = int(generator(random_state).integers(2**53))
-        self._features, self._stream = (
-            Features(),
-            Stream(Summary(n_clusters, 0, seed, np.empty((0, 0)), np.empty(0))),
-        )
+        self._features = Features()
+        self._stream = Stream(Summary(n_clusters, 0, seed, np.empty((0, 0)), np.empty(0)))
 
     @property
     def cluster_centers_(self) -> Array:
@@ -73,7 +95,7 @@ class StreamKMeans(Saveable, Clusterer):
     def learn_one(self, x: Row, w: float = 1.0) -> None:
         """Learn a row, given as a dict, with weight `w`."""
         features = self._features
-        if type(x) is dict and len(x) == features.whole and 0 < w < 1e308:
+        if type(x) is dict and len(x) == features.whole and 0 < w < LARGEST_WEIGHT:
             try:
                 values = features.get(x)
                 if math.hypot(*values) < LIMIT:  # fails for anything but ordinary numbers
@@ -113,9 +135,7 @@ class StreamKMeans(Saveable, Clusterer):
     def predict(self, X: Any) -> Array:
         """The nearest center of each row, which must have the columns that were learned."""
         if not self._stream.summary.count:
-            from sklearn.exceptions import NotFittedError
-
-            raise NotFittedError("StreamKMeans has learned no rows yet. Call partial_fit first.")
+            raise not_fitted("StreamKMeans has learned no rows yet. Call partial_fit first.")
         return self._label(*self._read_whole(X))
 
     def merge(self, other: "StreamKMeans") -> Self:
@@ -129,31 +149,33 @@ class StreamKMeans(Saveable, Clusterer):
         return self
 
     def _read_whole(self, X: Any) -> tuple[list[Hashable], Array]:
-        (names, values), known = read_batch(X, self._features), self._features.numbers
-        if known and len(values) and not hasattr(X, "columns") and len(names) == len(known):
-            return (names if known.keys() == set(names) else list(known)), values
-        if known and len(values) and known.keys() != set(names):
-            odd = [
-                name
-                for name in names
-                if name not in known and not np.isnan(values[:, names.index(name)]).all()
-            ]
-            if odd := odd + [name for name in known if name not in names]:
-                raise ValueError(
-                    f"X does not have the {len(known)} features that were learned: they differ in {odd[:5]}."
-                )
+        names, values = read_batch(X, self._features)
+        known = self._features.numbers
+        if not known or not len(values) or known.keys() == set(names):
+            return names, values
+        if not hasattr(X, "columns") and len(names) == len(known):
+            return list(known), values
+        columns = zip(names, values.T, strict=True)
+        added = [name for name, column in columns if name not in known and not np.isnan(column).all()]
+        odd = added + [name for name in known if name not in names]
+        if odd:
+            raise ValueError(
+                f"X does not have the {len(known)} features that were learned: they differ in {odd[:5]}."
+            )
         return names, values
 
     def _label(self, names: list[Hashable], X: Array) -> Array:
         if not self._stream.summary.count or not len(X):
             return np.zeros(len(X), np.int32)
-        model, (X, numbers) = self._stream.model(), self._features.select(names, X)
-        if len(X) > 64 and np.array_equal(numbers, np.arange(model.d)) and not np.isnan(X.min()):
+        model = self._stream.model()
+        X, numbers = self._features.select(names, X)
+        if len(X) > _FEW_ROWS and np.array_equal(numbers, np.arange(model.d)) and not np.isnan(X.min()):
             return label_rows(X, model.centers.copy(), SQUARES, None)
         return model.run(X, numbers, np.zeros(len(X)))
 
     def _learn(self, names: list[Hashable], X: Array, weights: Array) -> None:
-        features, stream = self._features, self._stream
+        features = self._features
+        stream = self._stream
         for new, part in features.stretches(names, X, weights):
             if new:
                 features.add(new)
@@ -163,14 +185,16 @@ class StreamKMeans(Saveable, Clusterer):
             if not rows.size:
                 continue
             if names != list(features.numbers):
-                rows, known = np.zeros((len(rows), len(features.numbers))), rows
-                rows[:, numbers] = known
+                given = rows
+                rows = np.zeros((len(given), len(features.numbers)))
+                rows[:, numbers] = given
             stream.learn(rows, weights[part])
 
     def _size(self, d: int) -> int:
         if not isinstance(self.summary_size, str):
             return self.summary_size
-        return max(8 * self.n_clusters, min(max(2048, 100 * self.n_clusters), 2**21 // d))
+        wanted = max(_LEAST_POINTS, _POINTS_A_CENTER * self.n_clusters)
+        return max(_LEAST_POINTS_A_CENTER * self.n_clusters, min(wanted, _MOST_VALUES // d))
 
     def __getstate__(self) -> dict[str, Any]:
         summary = self._stream.summary
@@ -186,9 +210,11 @@ class StreamKMeans(Saveable, Clusterer):
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state["options"])
         summary = Summary(**state["summary"])
-        summary.points, summary.weights = summary.points.copy(), summary.weights.copy()
+        summary.points = summary.points.copy()
+        summary.weights = summary.weights.copy()
         summary.snapshots = [Weighted(*rows) for rows in summary.snapshots]
-        self._features, self._stream = Features(state["features"]), Stream(summary)
+        self._features = Features(state["features"])
+        self._stream = Stream(summary)
 
     _export = __getstate__
 
@@ -196,12 +222,16 @@ class StreamKMeans(Saveable, Clusterer):
     def _restore(cls, saved: dict[str, Any]) -> Self:
         model = cls(**saved["options"])
         model.__setstate__(saved)
-        s, d = model._stream.summary, len(model._features.numbers)
-        require(s.k == model.n_clusters and d == len(saved["features"]) and s.is_consistent(), "summary")
-        require(s.origin is None or is_table(s.origin, s.k, d), "anchor")
-        for points, weights, lost in [Weighted(s.points, s.weights, s.lost), *s.snapshots]:
-            require(
-                is_table(points, len(weights), d) and is_table(weights, len(points)) and lost >= 0, "summary"
-            )
-            require((weights > 0).all() and points.dtype == weights.dtype == np.float64, "summary")
+        summary = model._stream.summary
+        d = len(model._features.numbers)
+        require(summary.k == model.n_clusters and d == len(saved["features"]), "summary")
+        require(summary.is_consistent(), "summary")
+        require(summary.origin is None or is_table(summary.origin, summary.k, d), "anchor")
+        for points, weights, lost in [
+            Weighted(summary.points, summary.weights, summary.lost),
+            *summary.snapshots,
+        ]:
+            require(is_table(points, len(weights), d) and is_table(weights, len(points)), "summary")
+            require(lost >= 0 and (weights > 0).all(), "summary")
+            require(points.dtype == weights.dtype == np.float64, "summary")
         return model

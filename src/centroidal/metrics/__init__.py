@@ -1,1 +1,1 @@
-"""A metric is a distance together with its rule for a center."""
+"""Distances. `table.py` gives each its assigner and its center rule."""

@@ -5,43 +5,31 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array, float_type, is_sparse, is_tensor, plain, to_host
+from ..blocks.values import RowError
 from ..kernels.directions import normalize_rows
+from ..kernels.distance_kinds import SQUARES
 from ..threads import spread
 from .metric import Metric
 
 EARTH_RADIUS = 6371.0088  # the mean radius, in km
 
 
-class _Spherical(Metric):
-    is_flat = False
-
-    def center(self, means: Array, old: Array) -> Array:
-        lengths = np.sqrt(np.einsum("ij,ij->i", means, means))
-        # A mean of equal rows stays on them; where rows cancel out, any direction is as good.
-        lengths[np.abs(lengths - 1) < 2e-7] = 1
-        lost = lengths < 1e-100
-        means[lost], lengths[lost] = old[lost], 1
-        means /= lengths[:, None]
-        return means
-
-
-class Cosine(_Spherical):
+class Cosine(Metric):
     """One minus the cosine, which is half the squared chord."""
 
-    name = "cosine"
+    kind = SQUARES
+    power = 2
+    is_length = False
 
     def embed(self, X: Any, n_jobs: int | None = 1) -> Any:
         if is_tensor(X):
             from ..kernels.gpu.calls import normalize
 
             return normalize(X)
-        values = X.data if is_sparse(X) else X
-        starts = X.indptr.astype(np.intp) if is_sparse(X) else np.array([X.shape[1]])
-        out, flat = np.empty(values.shape, float_type(X)), plain(values).reshape(-1)
-        spread(
-            lambda a, b: normalize_rows(flat, starts, a, b, out.reshape(-1)), X.shape[0], 4 * out.size, n_jobs
-        )
-        return type(X)((out, X.indices, X.indptr), X.shape) if is_sparse(X) else out
+        if is_sparse(X):
+            values = _normalized(X.data, X.indptr.astype(np.intp), X.shape[0], n_jobs)
+            return type(X)((values, X.indices, X.indptr), X.shape)
+        return _normalized(X, np.array([X.shape[1]]), len(X), n_jobs)
 
     def blank_rows(self, X: Any) -> Array | None:
         if is_sparse(X):
@@ -49,8 +37,9 @@ class Cosine(_Spherical):
         elif is_tensor(X):
             blank = to_host(X.any(dim=1) == 0)
         else:
-            blank = X[:, 0] == 0
-            blank[blank] = np.einsum("ij,ij->i", X, X)[blank] == 0 if blank.any() else False
+            blank = X[:, 0] == 0  # this alone clears most data
+            if blank.any():
+                blank &= np.einsum("ij,ij->i", X, X) == 0
         return blank if blank.any() else None
 
     def report(self, lengths: Array) -> Array:
@@ -62,10 +51,24 @@ class Cosine(_Spherical):
         return cost / 2
 
 
-class Haversine(_Spherical):
+def _normalized(values: Array, starts: Array, n: int, n_jobs: int | None) -> Array:
+    """`starts` is as `normalize_rows` takes it."""
+    out: Array = np.empty(values.shape, float_type(values))
+    flat = plain(values).reshape(-1)
+
+    def job(first: int, last: int) -> None:
+        normalize_rows(flat, starts, first, last, out.reshape(-1))
+
+    spread(job, n, 4 * out.size, n_jobs)
+    return out
+
+
+class Haversine(Metric):
     """Great-circle kilometers, between (latitude, longitude) in degrees."""
 
-    name = "haversine"
+    kind = SQUARES
+    power = 2
+    is_length = False
 
     def embed(self, X: Any, n_jobs: int | None = 1) -> Any:
         if X.shape[1] != 2:
@@ -76,12 +79,7 @@ class Haversine(_Spherical):
 
         def job(start: int, stop: int) -> None:
             latitude, longitude = X[start:stop].T.astype(np.float64, order="C")
-            if (wrong := (np.abs(latitude) > 90) & np.isfinite(latitude)).any():
-                raise ValueError(
-                    f"The latitude at row {start + wrong.argmax()} is {latitude[wrong][0]:g}, "
-                    "outside -90 to 90. "
-                    "haversine takes latitude first, then longitude, in degrees."
-                )
+            _check_latitudes(latitude, start)
             with np.errstate(invalid="ignore"):
                 longitude -= 360 * np.floor((longitude + 180) / 360)  # one spelling for each place
                 ring = np.where(np.abs(latitude) == 90, 0, np.cos(np.radians(latitude)))
@@ -92,9 +90,11 @@ class Haversine(_Spherical):
         spread(job, len(X), 200 * len(X), n_jobs)
         return out
 
-    def restore(self, centers: Array) -> Array:
+    def unembed(self, centers: Array) -> Array:
         x, y, z = centers.T
-        return np.degrees(np.column_stack([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)]))
+        latitude = np.arctan2(z, np.hypot(x, y))
+        longitude = np.arctan2(y, x)
+        return np.degrees(np.column_stack([latitude, longitude]))
 
     def report(self, lengths: Array) -> Array:
         lengths /= 2
@@ -104,3 +104,14 @@ class Haversine(_Spherical):
 
     def inertia(self, cost: float) -> float:
         return cost * EARTH_RADIUS**2
+
+
+def _check_latitudes(latitudes: Array, offset: int) -> None:
+    wrong = (np.abs(latitudes) > 90) & np.isfinite(latitudes)
+    if wrong.any():
+        row = int(wrong.argmax())
+        raise RowError(
+            f"The latitude at row {{row}} is {latitudes[row]:g}, outside -90 to 90. "
+            "haversine takes latitude first, then longitude, in degrees.",
+            offset + row,
+        )

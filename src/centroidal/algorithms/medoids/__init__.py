@@ -1,0 +1,1 @@
+"""k-medoids: centers that are rows."""

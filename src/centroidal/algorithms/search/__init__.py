@@ -1,0 +1,1 @@
+"""The search for good centers, before Lloyd's loop runs on all the rows."""

@@ -1,0 +1,108 @@
+"""The search for a low cost: sample, seed, relocate, then refine on all the rows."""
+
+from ...arrays import Array
+from ...data import steps
+from ...data.rows import MemoryRows, Rows
+from ..hard import as_start, hard_lloyd, rounded
+from ..lloyd import Run
+from ..options import Limits, SearchOptions
+from ..seeding import initial_centers
+from ..sensitivity import sensitivity_sample, shape_of
+from .descent import LocalOptimum, can_transfer, descend
+from .optimal_1d import optimal_centers
+from .plan import plan_search
+from .relocation import Budget, relocate
+
+_HOST_WORK = 5e9  # rows x columns x centers: past this, a GPU would mostly wait for the polish
+_POLISH_PASSES = 6  # of moves in a round, after which a row's listed centers are out of date
+_POLISH_GAIN = 20  # times `tol`: a round takes as long as several sweeps, so it must gain more
+_START_MARKUP = 1.1  # on the work of a start, since the budget's last tenth would buy too little
+
+
+class Search:
+    """The search of one fit."""
+
+    def __init__(self, rows: Rows, options: SearchOptions, limits: Limits) -> None:
+        self._rows = rows
+        self._options = options
+        self._limits = limits
+        self._plan = plan_search(shape_of(rows, options.k), options.effort)
+        self.stand_in: MemoryRows | None = None  # a large sample of the rows, if `run` drew one
+
+    def run(self) -> Run:
+        """The best of the restarts, or the optimum itself for a single column in memory."""
+        rows = self._rows
+        optimum = optimal_centers(rows, self._options.k)
+        if optimum is not None:
+            return hard_lloyd(rows, rounded(rows, optimum), self._limits)
+        self._limits.progress("Sampling", 0, 1)
+        if self._plan.stand_in_size is not None:
+            self.stand_in = self._sample(rows, self._plan.stand_in_size)
+        if self._options.restarts == 1:
+            return self._run_once()
+        runs = (self._run_once() for _ in range(self._options.restarts))
+        return min(runs, key=lambda run: rows.reduce(steps.tally, run.centers).cost)
+
+    def _sample(self, rows: Rows, size: int) -> MemoryRows:
+        return sensitivity_sample(rows, self._options.k, size, self._options.rng)
+
+    def _run_once(self) -> Run:
+        held = self.stand_in or self._rows.in_memory()
+        sample = self._sample(held, self._plan.sample_size)
+        centers = self._explore(sample.for_search())
+        centers = self._polish(held, sample, centers)
+        return self._refine(as_start(self._rows, centers), was_sampled=sample is not held)
+
+    def _explore(self, sample: MemoryRows) -> Array:
+        """Seed and relocate centers on the sample, from fresh starts while the work lasts."""
+        plan = self._plan
+        work = plan.relocation_sweeps * sample.assigner.sweep_work(self._options.k) * self._rows.n / sample.n
+        work += plan.relocation_cycles * min(1, 600 / sample.n)
+        found: list[LocalOptimum] = []
+        while not found or (len(found) < plan.starts and work > 0):
+            self._limits.progress("Seeding", 0, 1)
+            budget = Budget(work, plan.patience)
+            best = relocate(sample, self._seed(sample), budget, self._options.rng, self._limits.progress)
+            if sample.assigner.use_float64_for(best.centers, best.labels, best.cost):
+                found.clear()
+            else:
+                found.append(best)
+                work -= _START_MARKUP * best.work
+        return min(found, key=lambda optimum: optimum.cost).centers
+
+    def _seed(self, sample: MemoryRows) -> Array:
+        if self._options.init == "k-means++" and self._plan.seed_sample_size is not None:
+            sample = self._sample(sample, self._plan.seed_sample_size)
+        return initial_centers(sample, self._options, self._plan.seed_trials)
+
+    def _polish(self, held: MemoryRows, sample: MemoryRows, centers: Array) -> Array:
+        """Hartigan's moves on all the rows that are held, where Lloyd's iteration would stick early."""
+        if not self._plan.polishes:
+            return centers
+        host = held.on_host(_HOST_WORK / len(centers))
+        if not can_transfer(host):
+            return centers
+        host.assigner.take_precision(sample.assigner)
+        rounds = self._plan.polishes - (sample is host)  # relocation has made one there already
+        cost = float("inf")
+        for done in range(rounds):
+            self._limits.progress("Refining", done, rounds)
+            optimum = descend(host, centers, _POLISH_PASSES)
+            centers = optimum.centers
+            if optimum.cost > cost * (1 - _POLISH_GAIN * self._limits.tol):
+                break
+            cost = optimum.cost
+        return centers
+
+    def _refine(self, centers: Array, was_sampled: bool) -> Run:
+        """Lloyd's loop, on the stand-in if there is one, and then on all the rows."""
+        limits = self._limits
+        most_sweeps = self._plan.most_sweeps
+        if most_sweeps is not None and limits.tol and was_sampled:
+            if not most_sweeps:
+                return Run(centers, 1, False)  # the one sweep is that which labels the rows
+            limits = limits._replace(max_iter=min(limits.max_iter, most_sweeps))
+        if self.stand_in is not None:
+            finer = limits._replace(tol=limits.tol / 2)  # so that all the rows then need few sweeps
+            centers = hard_lloyd(self.stand_in, centers, finer, accelerate=True).centers
+        return hard_lloyd(self._rows, centers, limits, accelerate=True, stand_in=self.stand_in)

@@ -1,0 +1,1 @@
+"""Soft k-means: every row pulls on every center, by its membership."""

@@ -1,0 +1,83 @@
+"""Soft centers and soft medoids, from the centers of a hard fit."""
+
+import numpy as np
+
+from ...arrays import Array
+from ...assign.assigner import Quantity
+from ...centers.rule import Descent
+from ...data.rows import MemoryRows, Rows
+from ...slabs import SLAB_VALUES
+from ..lloyd import Run, Step, lloyd
+from ..medoids.search import Medoids
+from ..momentum import AcceleratedStep
+from ..options import Limits
+from ..sensitivity import draw_stand_in, sensitivity_sample
+from ..stopping import MovementStopRule
+from .memberships import Responsibility, pulls
+from .step import SoftStep
+
+_LEAST_ROWS_A_CENTER = 4  # in the sample that centers other than means come from
+_MEDOID_ROWS = 2000  # the sample that medoids are taken from, whose whole table is held
+_LEAST_ROWS_A_MEDOID = 2
+
+
+def soft_centers(
+    rows: Rows,
+    centers: Array,
+    rule: Responsibility,
+    limits: Limits,
+    rng: np.random.Generator,
+    accelerate: bool,
+    stand_in: MemoryRows | None,
+) -> Run:
+    """Lloyd's loop with a soft step. `accelerate` and `stand_in` are as for `hard_lloyd`."""
+    k = len(centers)
+    if not rows.metric.center_rule.is_mean:
+        size = max(_LEAST_ROWS_A_CENTER * k, SLAB_VALUES // (2 * (k + rows.d)))
+        return _soft_lloyd(sensitivity_sample(rows, k, size, rng), centers, rule, limits, accelerate)
+    if accelerate:
+        stand_in = stand_in or draw_stand_in(rows, k, 0, rng)
+        if stand_in is not None:
+            centers = soft_centers(stand_in, centers, rule, limits, rng, accelerate, None).centers
+    return _soft_lloyd(rows, centers, rule, limits, accelerate, stand_in)
+
+
+def _soft_lloyd(
+    rows: Rows,
+    centers: Array,
+    rule: Responsibility,
+    limits: Limits,
+    accelerate: bool,
+    stand_in: MemoryRows | None = None,
+) -> Run:
+    step: Step = SoftStep(rows, rule)
+    if accelerate and limits.tol and rows.metric.center_rule.descent is Descent.QUADRATIC:
+        step = AcceleratedStep(step, rows, is_soft=True)
+    return lloyd(step, MovementStopRule(rows, limits.tol, stand_in), centers, limits)
+
+
+def soft_medoids(
+    rows: Rows, centers: Array, rule: Responsibility, limits: Limits, rng: np.random.Generator
+) -> Medoids:
+    """Move each center to the row of least membership-weighted distance, until the choice repeats.
+
+    Where two centers want one row, the rows are shared out at the least total cost.
+    """
+    from scipy.optimize import linear_sum_assignment
+
+    k = len(centers)
+    sample = sensitivity_sample(rows, k, max(_MEDOID_ROWS, _LEAST_ROWS_A_MEDOID * k), rng)
+    points = sample.block.points(np.arange(sample.n))
+    table = sample.assigner.fill_table(np.empty((sample.n, sample.n)), points, Quantity.DISTANCE)
+    seen: set[bytes] = set()
+    for n_iter in range(1, limits.max_iter + 1):
+        limits.progress("Sweeping", n_iter, limits.max_iter)
+        weights = pulls(sample, centers, rule)
+        shares = weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
+        _, picks = linear_sum_assignment(shares @ table.T)
+        converged = np.array_equal(points[picks], centers)
+        centers = points[picks]
+        if converged or picks.tobytes() in seen:
+            break
+        seen.add(picks.tobytes())
+    return Medoids(sample.block.row_numbers(np.resize(picks, k)), Run(centers, n_iter, converged))

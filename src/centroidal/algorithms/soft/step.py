@@ -1,0 +1,85 @@
+"""The soft step of Lloyd's loop."""
+
+import numpy as np
+
+from ...arrays import Array, aligned, plain
+from ...centers.rule import Sweep
+from ...data.rows import MemoryRows, Rows
+from ...kernels.cpu import TILE_ROWS
+from ...kernels.memberships import add_weighted
+from ...slabs import ceil_div, round_up
+from ...threads import count_stripes
+from ..hard import complete_step
+from ..lloyd import Step, Update
+from .memberships import Responsibility, membership_slabs, pulls, spread_slabs
+
+# Stripes let threads share the work, but each adds k x d numbers to merge.
+_MOST_STRIPES = 16
+_LEAST_STRIPE_PAIRS = 2**16  # enough to hand to a thread
+_LEAST_STRIPE_ROWS_A_CENTER = 4
+
+_LEAST_PULL = 1e-250  # a center with less has only underflowed memberships, and counts as empty
+
+
+class SoftStep(Step):
+    """Each center goes to where the metric's rule puts it, for all the rows, weighted by their memberships.
+
+    Unless that rule is the mean, the rows must be in memory, and few enough for a table of memberships.
+    """
+
+    def __init__(self, rows: Rows, rule: Responsibility) -> None:
+        self._rows = rows
+        self._rule = rule
+
+    def __call__(self, centers: Array) -> Update:
+        center_rule = self._rows.metric.center_rule
+        sweep = self._rows.reduce(_soft_means if center_rule.is_mean else _soft_centers, centers, self._rule)
+        return complete_step(self._rows, centers, center_rule.project(sweep.centers, centers), sweep)
+
+
+def _soft_centers(rows: MemoryRows, centers: Array, rule: Responsibility) -> Sweep:
+    """Under any center rule: each center is that of one cluster of all the rows, with weights of its own."""
+    together = np.zeros(rows.n, np.int32)
+    weightings = np.ascontiguousarray(pulls(rows, centers, rule))
+    found = [rows.center_finder.find(together, weights, 1) for weights in weightings]
+    return Sweep(
+        np.concatenate([one.centers for one in found]), np.concatenate([one.weights for one in found])
+    )
+
+
+def _soft_means(rows: MemoryRows, centers: Array, rule: Responsibility) -> Sweep:
+    k, d = centers.shape
+    n = rows.n
+    frame = rows.frame
+    stripes = count_stripes(
+        _MOST_STRIPES, n * k // _LEAST_STRIPE_PAIRS, n // (_LEAST_STRIPE_ROWS_A_CENTER * k)
+    )
+    length = ceil_div(n, stripes)
+    shift = np.zeros(round_up(d, TILE_ROWS))
+    shift[:d] = frame.shift
+    sums = np.zeros((stripes, k, len(shift) + 1))  # the last column is the total pull
+
+    def job(first: int, last: int) -> None:
+        for stripe in range(first, last):
+            span = slice(stripe * length, min(stripe * length + length, n))
+            _add_stripe(rows, centers, rule, span, shift, sums[stripe])
+
+    spread_slabs(job, ceil_div(n, length), rows, k, rule)
+    totals = sums.sum(axis=0)
+    weights = np.where(totals[:, -1] > _LEAST_PULL, totals[:, -1], 0)
+    offsets = totals[:, :d] / np.where(weights > 0, weights, 1)[:, None]
+    return Sweep(offsets / frame.scale + frame.shift, weights)
+
+
+def _add_stripe(
+    rows: MemoryRows, centers: Array, rule: Responsibility, span: slice, shift: Array, sums: Array
+) -> None:
+    block = rows.block
+    view = plain(block.X)
+    strip = None
+    for part, table in membership_slabs(rows, centers, rule, rule.pull, span):
+        padded_weights = np.zeros(table.shape[1])
+        padded_weights[: part.stop - part.start] = block.weights[part] if block.is_weighted else block.weights
+        if strip is None:
+            strip = aligned((table.shape[1], TILE_ROWS), np.float64)
+        add_weighted(view[part], table, padded_weights, shift, rows.frame.scale, strip, sums)

@@ -1,0 +1,1 @@
+"""Assignment: finding the nearest centers for the rows of one block."""

@@ -1,0 +1,211 @@
+"""What every assigner offers: labels, costs, the few nearest centers, and tables in bounded slabs."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from enum import Enum, auto
+from typing import Any, Protocol
+
+import numpy as np
+
+from ..arrays import Array, float_type
+from ..blocks.block import Block
+from ..kernels.distance_kinds import DistanceKind
+from ..slabs import slabs
+
+_FLOAT32_BLUR = 1e-4  # distances below this share of a row's length keep few of float32's digits
+
+
+class Distance(Protocol):
+    """What an assigner needs to know of a metric. `metrics.metric.Metric` explains each."""
+
+    kind: DistanceKind
+    power: int
+    is_length: bool
+
+    def report(self, lengths: Array) -> Array: ...
+
+    def between(self, a: Array, b: Array, scale: float) -> Array: ...
+
+
+class Quantity(Enum):
+    """What a table holds. All but the last are only good enough to search with."""
+
+    COST = auto()  # in the frame
+    DISTANCE = auto()  # the user's distance, in multiples of `Assigner.unit`
+    SQUARED_DISTANCE = auto()  # the square of that
+    EXACT_DISTANCE = auto()  # in the user's units, from float64 arithmetic
+
+
+def same_centers(a: Array, b: Array | None) -> bool:
+    """A worker gets a new copy of the centers with each step, so identity is not enough."""
+    if a is b:
+        return True
+    return b is not None and a[-1].tobytes() == b[-1].tobytes() and np.array_equal(a, b)
+
+
+class Assigner(ABC):
+    """Finds the nearest centers for the rows of one block, and remembers its last answer.
+
+    Centers are float64 arrays that nobody changes afterwards, so it keeps no copy of them. Costs are
+    in the block's frame, and unweighted. A table is always (points, rows).
+    """
+
+    rough_type: type = np.float32  # what the search computes in
+
+    def __init__(self, block: Block, metric: Distance) -> None:
+        self.block = block
+        self.metric = metric
+        self.series = 0  # counts the times that it has started over, with centers unlike the last
+        self._centers: Array | None = None  # those that the labels and costs are for
+        self._labels: Array | None = None
+        self._costs: Array | None = None
+        self._rough_shift: Array | None = None
+
+    # The nearest center
+
+    def labels(self, centers: Array, repeated: bool = True) -> Array:
+        """Each row's nearest center. `repeated` says that calls with nearby centers will follow."""
+        if self._labels is None or not same_centers(centers, self._centers):
+            self._centers = self._costs = None
+            self._labels = self._label(centers, repeated)
+            self._centers = centers
+        return self._labels
+
+    def stored_labels(self, centers: Array) -> Any:
+        """The labels for a sweep, left where the rows are: for a GPU, in a tensor."""
+        return self.labels(centers)
+
+    def costs(self, centers: Array, repeated: bool = True) -> Array:
+        """Each row's cost at its nearest center."""
+        labels = self.labels(centers, repeated)
+        if self._costs is None:
+            self._costs = self.costs_under(labels, centers)
+        return self._costs
+
+    def differs(self, labels: Array, centers: Array) -> Array:
+        """Which rows the metric can tell from their centers, though their costs may underflow."""
+        return self.block.differs(labels, centers)
+
+    def renumber(self, order: Array, centers: Array) -> None:  # noqa: B027
+        """A hint that `centers` are the last ones, taken in this order. Ties may change sides."""
+
+    def few_nearest(self, centers: Array, count: int) -> Array:
+        """Roughly each row's nearest centers, in order: (n, `count` or more). All must lie in the frame."""
+        listed = self._list_nearest(centers, count)
+        if listed is not None:
+            return listed
+        near = np.empty((self.block.n, count), np.int32)
+        for rows, table in self.slabs(centers, Quantity.COST):
+            columns = np.arange(table.shape[1])
+            for place in range(count):
+                near[rows, place] = table.argmin(axis=0)
+                table[near[rows, place], columns] = np.inf
+        return near
+
+    # Tables
+
+    @property
+    def unit(self) -> float:
+        """The distance that a table of `Quantity.DISTANCE` writes as 1."""
+        return 1 / self.block.frame.scale if self.metric.is_length else 1.0
+
+    @property
+    def exact_type(self) -> type:
+        """The type of a table of `Quantity.EXACT_DISTANCE`."""
+        return float_type(self.block.X)
+
+    @property
+    def slab_jobs(self) -> int | None:
+        """The threads that may each fill a slab at the same time."""
+        return self.block.n_jobs
+
+    def slabs(self, points: Array, quantity: Quantity) -> Iterator[tuple[slice, Array]]:
+        """The table from the points to all the rows, as slabs of rows. The caller may overwrite each."""
+        dtype = self.exact_type if quantity is Quantity.EXACT_DISTANCE else self.rough_type
+        for rows in slabs(self.block.n, len(points)):
+            table: Array = np.empty((len(points), rows.stop - rows.start), dtype)
+            yield rows, self.fill_table(table, points, quantity, rows)
+
+    def fill_table(self, out: Array, points: Array, quantity: Quantity, rows: slice | None = None) -> Array:
+        """Write the table for some rows, or all, to the left of `out`, whose size the caller answers for.
+
+        `out` may be in either order of memory.
+        """
+        rows = rows or slice(0, self.block.n)
+        if quantity is Quantity.COST:
+            self._fill_costs(out, points, rows)
+        elif quantity is Quantity.EXACT_DISTANCE:
+            self._fill_exact_distances(out, points, rows)
+        else:
+            self._fill_distances(out, points, rows, 1 if quantity is Quantity.DISTANCE else 2)
+        return out
+
+    # The precision of the search
+
+    @property
+    def rough_shift(self) -> Array:
+        """The frame's shift, padded, and in the type that kernels subtract it in."""
+        if self._rough_shift is None:
+            self._rough_shift = self.block.frame.padded_shift(self.block.X.dtype)
+        if self.rough_type is np.float64:
+            self._rough_shift = self._rough_shift.astype(np.float64, copy=False)
+        return self._rough_shift
+
+    def use_float64(self) -> bool:
+        """Search in float64 from now on. Say whether that is a change."""
+        is_change = self.rough_type is not np.float64
+        self.rough_type = np.float64
+        return is_change
+
+    def use_float64_for(self, centers: Array, labels: Array, cost: float) -> bool:
+        """Change to float64, if a `cost` found with these centers is too small for float32 to have seen."""
+        if self.rough_type is np.float64:
+            return False
+        power = self.metric.power
+        sizes = (np.abs(self.block.frame.place(centers, np.float64)) ** power).sum(axis=1)
+        blur = _FLOAT32_BLUR**power * (sizes[labels] * self.block.weights).sum()
+        return bool(cost < blur) and self.use_float64()
+
+    def take_precision(self, other: "Assigner") -> None:
+        """Search as precisely as the assigner of the block that these rows came from."""
+        if other.rough_type is np.float64:
+            self.use_float64()
+
+    # Memory
+
+    def kept_arrays(self) -> list[Any]:
+        """The arrays that it holds between calls."""
+        return [self._centers, self._labels, self._costs]
+
+    def trim(self) -> None:  # noqa: B027
+        """Keep the last answer, and drop what only serves nearby centers."""
+
+    # What a subclass writes
+
+    @abstractmethod
+    def sweep_work(self, k: int) -> float:
+        """Roughly the cycles that it takes to measure every row against k points."""
+
+    @abstractmethod
+    def costs_under(self, labels: Array, centers: Array) -> Array:
+        """Each row's cost at the center that `labels` gives it."""
+
+    @abstractmethod
+    def _label(self, centers: Array, repeated: bool) -> Array: ...
+
+    @abstractmethod
+    def _fill_costs(self, out: Array, points: Array, rows: slice) -> None: ...
+
+    @abstractmethod
+    def _fill_exact_distances(self, out: Array, points: Array, rows: slice) -> None: ...
+
+    def _fill_distances(self, out: Array, points: Array, rows: slice, power: int) -> None:
+        """A subclass may know a quicker way than through the exact distances."""
+        self._fill_exact_distances(out, points, rows)
+        used = out[:, : rows.stop - rows.start]
+        used /= self.unit
+        used **= power
+
+    def _list_nearest(self, centers: Array, count: int) -> Array | None:
+        """`few_nearest` with no table, where a kernel can keep so many in its registers."""
+        return None

@@ -1,0 +1,1 @@
+"""Screens: cheap arithmetic with a proven error bound, which leaves few rows to the definition."""

@@ -1,0 +1,22 @@
+"""Rounding points to integer codes, for the screens that score in integers."""
+
+import numpy as np
+
+from ...arrays import Array
+from ...kernels import float_screen, int_screen
+from ...kernels.int_screen import Codes
+
+
+def empty_codes(n: int, width: int, code: type) -> Codes:
+    codes: Array = np.empty((n, width), code)
+    return Codes(codes, np.empty((n, 3), np.float32), np.empty(n, np.int32))
+
+
+def some_codes(codes: Codes, rows: slice) -> Codes:
+    return Codes(*(array[rows] for array in codes))
+
+
+def encode(view: Array, shift: Array, scale: float, out: Codes) -> None:
+    """Write the codes of `(view - shift) * scale`."""
+    error = float_screen.rounding(view.shape[1])
+    int_screen.encode_rows(view, shift, scale, error, np.empty(len(shift), np.float32), out)

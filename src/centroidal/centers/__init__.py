@@ -1,0 +1,1 @@
+"""Center rules: how the members of a cluster become its center."""

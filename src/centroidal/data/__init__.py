@@ -1,0 +1,1 @@
+"""The one way to the data: where the rows are, and the steps that run on them."""

@@ -1,1 +1,0 @@
-"""Where the data lives. Algorithms see only `Rows`, which runs steps on blocks."""
