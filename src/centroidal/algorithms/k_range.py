@@ -13,13 +13,12 @@ from .hard import as_start, hard_lloyd
 from .options import Limits
 from .search.plan import sample_size
 from .search.relocation import Budget, relocate
-from .seeding import add_centers
+from .seeding import add_centers, round_size
 from .sensitivity import draw_stand_in, sensitivity_sample, shape_of
 from .validity import Silhouette, calinski_harabasz, davies_bouldin
 
 _PATIENCE = {"fast": 2, "normal": 5, "best": 60}  # failed trials at each k
 _TRIALS = 8  # candidates for each new center
-_ROUND_DIVISOR = 3  # as in k-means++, a round adds at most a third of the centers so far and still to come
 _SAMPLED_LIMITS = Limits(8, 1e-3)  # over all the rows at each k, after a start that is already good
 _ONE_CLUSTER_LIMITS = Limits(2, 0)
 
@@ -103,7 +102,7 @@ class KRange:
         centers = self._centers
         costs: Array = sample.assigner.costs(centers, False).astype(sample.assigner.rough_type)
         while len(centers) < k:
-            count = max(1, min(len(centers), k - len(centers)) // _ROUND_DIVISOR)
+            count = round_size(len(centers), k)
             centers = np.concatenate([centers, add_centers(sample, costs, count, _TRIALS, self._rng)])
         best = relocate(sample, centers, Budget(np.inf, _PATIENCE[self._effort]), self._rng, silent)
         sample.assigner.use_float64_for(best.centers, best.labels, best.cost)

@@ -9,10 +9,11 @@ from ..assign.assigner import Quantity
 from ..blocks import sampling
 from ..data.rows import MemoryRows
 from ..kernels.seeding import pick_greedily
-from ..slabs import SLAB_VALUES
+from ..slabs import SLAB_VALUES, runs
 from .options import SearchOptions
 
 _ROUND_DIVISOR = 3  # a round adds at most a third of the centers so far, and of those still to come
+_LEAST_TRIALS = 2  # for each center, however many rows there are
 
 
 def usual_trials(k: int) -> int:
@@ -40,19 +41,35 @@ def greedy_centers(rows: MemoryRows, k: int, rng: np.random.Generator, trials: i
     """
     centers = [random_centers(rows, 1, rng)]
     costs = nearest_costs(rows, centers[0])
-    most_in_a_round = SLAB_VALUES // (trials * max(rows.n, rows.d))
     placed = 1
     while placed < k:
-        count = max(1, min(min(placed, k - placed) // _ROUND_DIVISOR, most_in_a_round))
-        centers.append(add_centers(rows, costs, count, trials, rng))
-        placed += count
+        count = round_size(placed, k)
+        centers.append(add_centers(rows, costs, min(count, _most_at_once(rows, trials)), trials, rng))
+        placed += len(centers[-1])
     return np.concatenate(centers)
+
+
+def round_size(placed: int, k: int) -> int:
+    """The centers to add in one round. The first few and the last few matter most, and come one by one."""
+    return max(1, min(placed, k - placed) // _ROUND_DIVISOR)
 
 
 def add_centers(rows: MemoryRows, costs: Array, count: int, trials: int, rng: np.random.Generator) -> Array:
     """Draw `trials` candidates a center by cost, and keep the best. Lowers `costs` in place."""
-    candidates = costly_points(rows, costs, count * trials, rng)
-    return pick_best(rows, candidates, rows.block.weights_as(rows.assigner.rough_type), costs, count)
+    trials = min(trials, max(_LEAST_TRIALS, SLAB_VALUES // rows.n))
+    weights = rows.block.weights_as(rows.assigner.rough_type)
+    added = []
+    for part in runs(0, count, _most_at_once(rows, trials)):
+        wanted = part.stop - part.start
+        added.append(
+            pick_best(rows, costly_points(rows, costs, wanted * trials, rng), weights, costs, wanted)
+        )
+    return np.concatenate(added)
+
+
+def _most_at_once(rows: MemoryRows, trials: int) -> int:
+    """The centers whose candidates fit in a slab, both as points and as a table."""
+    return max(1, SLAB_VALUES // (trials * max(rows.n, rows.d)))
 
 
 def costly_points(rows: MemoryRows, costs: Array, count: int, rng: np.random.Generator) -> Array:

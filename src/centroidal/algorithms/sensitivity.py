@@ -5,7 +5,7 @@ import numpy as np
 from ..arrays import Array
 from ..data import steps
 from ..data.rows import MemoryRows, Rows, Sensitivity
-from .search.plan import Shape, is_worth_sampling, stand_in_size
+from .search.plan import Shape, stand_in_size
 from .seeding import greedy_centers
 
 _ROUGH_CENTERS = 16  # enough to tell far rows from the bulk, unless the tails are heavy
@@ -20,8 +20,8 @@ def shape_of(rows: Rows, k: int) -> Shape:
 
 
 def sensitivity_sample(rows: Rows, k: int, size: int, rng: np.random.Generator) -> MemoryRows:
-    """About `size` weighted rows, in which rare far ones are kept; or all, if there are not many more."""
-    if not is_worth_sampling(rows.n, size):
+    """About `size` weighted rows, in which rare far ones are kept; or all, if there are no more."""
+    if rows.n <= size:
         return rows.in_memory()
     sample = rows.sample(size, rng)
     count = min(k, _ROUGH_CENTERS)

@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+from ..search.plan import tapered_size
+
 TABLE_VALUES = 80_000_000  # float32 distances held at once: a third of the memory promise
 
 
@@ -44,10 +46,10 @@ class Plan(NamedTuple):
     round_shakes: int
 
 
-def held_rows(k: int, effort: Effort) -> int:
+def held_rows(n: int, k: int, effort: Effort) -> int:
     """The rows that the search works on."""
     fitting = TABLE_VALUES // _wanted_candidates(k, effort)
-    return max(min(effort.rows, fitting), _LEAST_ROWS_A_MEDOID * k)
+    return tapered_size(n, max(min(effort.rows, fitting), _LEAST_ROWS_A_MEDOID * k))
 
 
 def plan_medoids(n: int, k: int, table_work: float, effort: Effort) -> Plan:
@@ -55,7 +57,7 @@ def plan_medoids(n: int, k: int, table_work: float, effort: Effort) -> Plan:
     size = min(max(effort.sample, effort.candidates * k), math.isqrt(TABLE_VALUES) // 2)
     is_quick = table_work < _SWAP_WORK * effort.sample**2 and fits_in_a_table(n)
     is_whole = n <= _FEW_MORE * size or is_quick
-    size = max(min(size, n // 2 - 1), _LEAST_SAMPLED_A_MEDOID * k)  # more than half would not be sampled
+    size = max(min(size, n // 2), _LEAST_SAMPLED_A_MEDOID * k)  # more than half would save little
     return Plan(
         sample_size=None if is_whole else size,
         rounds=effort.rounds,

@@ -29,7 +29,8 @@ class Medoids(NamedTuple):
 
 def find_medoids(rows: Rows, options: SearchOptions, limits: Limits, start: Array | None = None) -> Medoids:
     """The medoids, by the user's numbers for them. From a given `start` there is no shaking."""
-    held = sensitivity_sample(rows, options.k, held_rows(options.k, EFFORTS[options.effort]), options.rng)
+    size = held_rows(rows.n, options.k, EFFORTS[options.effort])
+    held = sensitivity_sample(rows, options.k, size, options.rng)
     search = _Search(held, options, limits, start)
     results = [search.run() for _ in range(options.restarts)]
     best = results[0]

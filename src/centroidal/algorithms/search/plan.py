@@ -1,8 +1,10 @@
 """The search's budgets, as a pure function of the shape and the effort.
 
-Every budget counts work and never time, so that a seed repeats.
+Every budget counts work and never time, so that a seed repeats. Where small and large shapes want
+different budgets, a `_ramp` leads from one to the other, so that neighboring shapes get neighboring plans.
 """
 
+import math
 from typing import NamedTuple
 
 from ..seeding import usual_trials
@@ -15,89 +17,213 @@ class Shape(NamedTuple):
     is_resident: bool = True  # whether the rows are in memory
     has_means: bool = True  # whether the centers merge across blocks
 
-    @property
-    def is_thin(self) -> bool:
-        """Whether clusters have few rows for their columns, so that each row drags its own mean."""
-        return self.n < self.k * (self.d + 16)
-
 
 class Effort(NamedTuple):
-    rows_a_center: int  # in the sample, for rows of 32 columns; narrower rows are cheaper
+    rows_a_center: int  # in the sample, for rows of the usual width
     least_sample: int
     seed_rows_a_center: int
     sweeps: float  # the work of relocation, in plain sweeps over all the rows
-    least_work: float  # and in cycles, for small data
+    extra_cycles: float  # and beside that, for small data
     patience: float  # times the usual number of failed trials
     polishes: int  # rounds of Hartigan's moves over all the rows, where clusters are thin
     starts: int = 1  # the most fresh starts on the sample, while the work lasts
+    converges: bool = True  # whether Lloyd's loop then runs until `tol` is met
 
 
 EFFORTS = {
-    "fast": Effort(16, 1024, 3, 0.3, 2.5e6, 0.2, 0),
-    "stream": Effort(48, 1536, 6, 2, 8e6, 0.3, 1),  # for a summary, which is clustered again and again
-    "normal": Effort(64, 2048, 6, 5, 1.6e8, 3, 3),
-    "best": Effort(400, 30_000, 48, 100, 3e9, 6, 10, 16),
+    "fast": Effort(16, 1024, 3, sweeps=0.3, extra_cycles=2.5e6, patience=0.2, polishes=0, converges=False),
+    # For a stream's summary, which is clustered again and again.
+    "stream": Effort(48, 1536, 6, sweeps=2, extra_cycles=8e6, patience=0.3, polishes=1),
+    "normal": Effort(64, 2048, 6, sweeps=5, extra_cycles=1.6e8, patience=3, polishes=3),
+    "best": Effort(400, 30_000, 48, sweeps=100, extra_cycles=3e9, patience=6, polishes=10, starts=16),
 }
 
 
 class Plan(NamedTuple):
-    stand_in_size: int | None
-    sample_size: int
-    seed_sample_size: int | None
+    """In the order in which it is carried out."""
+
+    stand_in_size: int | None  # None where all the rows are held
+    sample_size: int  # drawn from the rows that are held
+    seed_size: int  # drawn from that sample
     seed_trials: int
     starts: int
-    relocation_sweeps: float
-    relocation_cycles: float
+    relocation_sweeps: float  # its work, in plain sweeps over all the rows
+    relocation_cycles: float  # and beside that
     patience: int
     polishes: int
-    most_sweeps: int | None  # over all the rows, if they were sampled
+    stand_in_sweeps: int | None  # the most; None for as many as `tol` takes
+    sweeps: int | None  # the same, over all the rows
 
 
-def is_worth_sampling(n: int, size: int) -> bool:
-    return n > 2 * size
+# A sample takes all the rows up to twice its size, since drawing would save little. It then tapers.
+_TAKES_ALL = 2
+_TAPERED = 3
+
+# A narrow row is cheaper, so the sample has more of them: up to twice the usual, and down to about half.
+_USUAL_COLUMNS = 32
+_WIDTH_FACTORS = 0.45, 2
+
+# Seeding takes k x trials x rows distances, so it gets a smaller sample still.
+_LEAST_SEED_ROWS = 1024  # fewer would miss small clusters
+_SEED_TERMS = 3e7  # that it may always take: drawing a smaller sample would take about as long
+_TERMS_A_PAIR = 5  # beside one for each column
+_FEW_TRIALS = 3  # for each center, in a fast fit whose seeding would otherwise take most of its time
+_CENTER_VALUES_FOR_FEW_TRIALS = 2**15, 2**17  # k x d
+
+# With few rows for its columns, a cluster is *thin*: each row drags its own mean, so that Lloyd's
+# iteration sticks early, and a sample shows mostly its own noise.
+_THIN_ROWS_BESIDE_COLUMNS = 16  # a cluster of fewer rows is thin even in one column
+_THIN_TO_THICK = 0.7, 1.4  # a cluster's rows, over its columns and those
+
+# Relocation.
+_RELOCATED_ROWS_A_COLUMN = 16  # in a cluster: with fewer, it mostly fits noise, and gets less work
+_LEAST_RELOCATION = 0.15  # of its usual work, which still finds a missed cluster
+_SMALL_SAMPLE = 600  # rows that get all the extra cycles; a larger sample's descents are long already
+_FAILURES_ALWAYS = 3  # the greedy trials
+_FAILURES_FOR_FEW_CENTERS = 8  # for each but the first
+_FAILURES_FOR_MANY_CENTERS = 20, 3  # so many, and so many more for each
+_PATIENCE_ON_A_SAMPLE = (
+    0.4  # the last few parts in ten thousand are only worth chasing on the rows themselves
+)
+_SMALL_GAINS = 3, 1  # trials past the budget that may find nothing: fewer where they are slow,
+_COLUMNS_FOR_SMALL_GAINS = 45, 90  # which is in many columns
+_COLUMNS_FOR_SPLITS = (
+    16  # from which splitting a cluster is tried before a new center on a row; both get turns
+)
+
+# A stand-in.
+_STAND_IN_ROWS_A_CENTER = 2000  # a mean of so many misses the least cost by about one part in as many
+_STAND_IN_VALUES = 2**24  # the most, unless the search itself needs more
+_THIN_STAND_IN_VALUES = 2**25  # where it does best to hold every row
+_ROWS_A_STAND_IN_ROW = 10, 40  # with fewer it saves little; with more, all the rows need many sweeps after it
+_RESIDENT_ROWS_A_STAND_IN_ROW = 20  # rows in memory take about as long with one as without, at so many
+_RESIDENT_MOST_COLUMNS = 2000  # with more, it would hold too few rows to help
+
+# The few sweeps of a fast fit. A mean of m sampled rows misses the least cost by about one part in m.
+_SAMPLED_ROWS_A_CENTER = 16, 32  # at the first it sweeps all the rows, and at the second none
+_FAST_SWEEPS = 1, 3  # more, where the search saw
+_ROWS_A_SAMPLED_ONE = 10, 40  # so small a share of the rows
 
 
-def sample_size(shape: Shape, effort: str) -> int:
-    budget = EFFORTS[effort]
-    return int(max(budget.least_sample, shape.k * budget.rows_a_center * min(max(32 / shape.d, 0.45), 2)))
+def plan_search(shape: Shape, effort_name: str) -> Plan:
+    effort = EFFORTS[effort_name]
+    wanted = _wanted_sample(shape, effort)
+    stand_in = stand_in_size(shape, wanted)
+    stand_in_sweeps = sweeps = None
+    if not effort.converges and shape.n > _TAKES_ALL * wanted:
+        stand_in, stand_in_sweeps, sweeps = _plan_few_sweeps(shape, wanted, stand_in)
+    sample = tapered_size(stand_in or shape.n, wanted)
+    trials = _seed_trials(shape, effort)
+    rows_a_column = shape.n / (shape.k * shape.d)
+    relocated_share = _clip(rows_a_column / _RELOCATED_ROWS_A_COLUMN, _LEAST_RELOCATION, 1)
+    return Plan(
+        stand_in_size=stand_in,
+        sample_size=sample,
+        seed_size=tapered_size(sample, _wanted_seed_rows(shape, effort, trials)),
+        seed_trials=trials,
+        starts=effort.starts,
+        relocation_sweeps=effort.sweeps * relocated_share,
+        relocation_cycles=effort.extra_cycles * min(1, _SMALL_SAMPLE / sample),
+        patience=_patience(shape, effort, wanted),
+        polishes=round(effort.polishes * _thinness(shape)),
+        stand_in_sweeps=stand_in_sweeps,
+        sweeps=sweeps,
+    )
+
+
+def tapered_size(n: int, wanted: int) -> int:
+    """The rows to draw from `n`, for a sample of the `wanted` size."""
+    most = _TAKES_ALL * wanted
+    return min(n, round(_between((most, wanted), _ramp(n / wanted, (_TAKES_ALL, _TAPERED)))))
+
+
+def sample_size(shape: Shape, effort_name: str) -> int:
+    return tapered_size(shape.n, _wanted_sample(shape, EFFORTS[effort_name]))
 
 
 def stand_in_size(shape: Shape, least: int) -> int | None:
-    n, d, k = shape[:3]
-    if shape.is_resident and (n < 20 * max(least, 2000 * k) or d > 2000):
+    """The rows of a large sample, to do the work that passes would do slowly. None where they would not."""
+    n, d, k = shape.n, shape.d, shape.k
+    enough = _STAND_IN_ROWS_A_CENTER * k
+    if shape.is_resident and (
+        n < _RESIDENT_ROWS_A_STAND_IN_ROW * max(least, enough) or d > _RESIDENT_MOST_COLUMNS
+    ):
         return None
-    size = min(n, 2 * 2**24 // d) if shape.is_thin else 2**24 // d
-    if shape.has_means and not shape.is_thin:
-        size = min(size, n // 10)
-    return max(least, min(size, max(2000 * k, n // 40)))
+    fewest, most = (n // rows for rows in reversed(_ROWS_A_STAND_IN_ROW))
+    if not shape.has_means:  # then no sweep over all the rows follows
+        most = n
+    room = min(most, _STAND_IN_VALUES // d)
+    room_if_thin = min(n, _THIN_STAND_IN_VALUES // d)
+    size = min(_between((room, room_if_thin), _thinness(shape)), max(enough, fewest))
+    return tapered_size(n, max(least, round(size)))
 
 
 def small_gains(d: int) -> float:
-    return 3 if d < 64 else 1
+    return _between(_SMALL_GAINS, _ramp(d, _COLUMNS_FOR_SMALL_GAINS))
 
 
 def splits_first(d: int) -> bool:
-    return d >= 16
+    return d >= _COLUMNS_FOR_SPLITS
 
 
-def plan_search(shape: Shape, effort: str) -> Plan:
-    n, d, k = shape[:3]
-    budget = EFFORTS[effort]
-    is_fast = effort == "fast"
-    size = sample_size(shape, effort)
-    most_sweeps = None
-    if is_fast:
-        most_sweeps = 0 if size >= 24 * k else 1 if n < 20 * size else 3
-    share = 0.4 if is_worth_sampling(n, size) else 1
-    return Plan(
-        stand_in_size=None if is_fast and shape.is_resident else stand_in_size(shape, size),
-        sample_size=size,
-        seed_sample_size=max(1024, k * budget.seed_rows_a_center) if d > 16 else None,
-        seed_trials=3 if is_fast and k * d > 2**16 else usual_trials(k),
-        starts=budget.starts,
-        relocation_sweeps=budget.sweeps * min(max(n / (k * d * 16), 0.15), 1),
-        relocation_cycles=budget.least_work,
-        patience=3 + int(budget.patience * min(8 * k - 8, 20 + 3 * k) * share),
-        polishes=budget.polishes if shape.is_thin else 0,
-        most_sweeps=most_sweeps,
-    )
+def _wanted_sample(shape: Shape, effort: Effort) -> int:
+    width_factor = _clip(_USUAL_COLUMNS / shape.d, *_WIDTH_FACTORS)
+    return int(max(effort.least_sample, shape.k * effort.rows_a_center * width_factor))
+
+
+def _wanted_seed_rows(shape: Shape, effort: Effort, trials: int) -> int:
+    terms_a_row = shape.k * trials * (shape.d + _TERMS_A_PAIR)
+    return max(_LEAST_SEED_ROWS, int(_SEED_TERMS / terms_a_row), shape.k * effort.seed_rows_a_center)
+
+
+def _seed_trials(shape: Shape, effort: Effort) -> int:
+    usual = usual_trials(shape.k)
+    if effort.converges:
+        return usual
+    thrift = _ramp(shape.k * shape.d, _CENTER_VALUES_FOR_FEW_TRIALS)
+    return round(_between((usual, min(usual, _FEW_TRIALS)), thrift))
+
+
+def _thinness(shape: Shape) -> float:
+    """From 0 to 1."""
+    return 1 - _ramp(shape.n / (shape.k * (shape.d + _THIN_ROWS_BESIDE_COLUMNS)), _THIN_TO_THICK)
+
+
+def _patience(shape: Shape, effort: Effort, wanted: int) -> int:
+    base, each = _FAILURES_FOR_MANY_CENTERS
+    usual = min(_FAILURES_FOR_FEW_CENTERS * (shape.k - 1), base + each * shape.k)
+    share = _between((1, _PATIENCE_ON_A_SAMPLE), _ramp(shape.n / wanted, (_TAKES_ALL, _TAPERED)))
+    return _FAILURES_ALWAYS + int(effort.patience * usual * share)
+
+
+def _plan_few_sweeps(shape: Shape, sample: int, stand_in: int | None) -> tuple[int | None, int, int]:
+    """A fast fit's stand-in, its sweeps, and those over all the rows.
+
+    The fewer rows a center the search saw, the more rows are swept. Less than one sweep of them all
+    is spent as several sweeps of a stand-in.
+    """
+    n = shape.n
+    passes = _between(_FAST_SWEEPS, _ramp(n / sample, _ROWS_A_SAMPLED_ONE))
+    rows = _between((n, sample), _ramp(sample / shape.k, _SAMPLED_ROWS_A_CENTER))
+    swept_rows = passes * rows
+    sweeps = round(swept_rows / n) if swept_rows >= n else 0
+    if shape.is_resident:
+        stand_in = None if sweeps or rows <= sample else round(rows)
+    stand_in_sweeps = round(min(passes, swept_rows / stand_in)) if stand_in else 0
+    return stand_in, stand_in_sweeps, sweeps
+
+
+def _ramp(value: float, ends: tuple[float, float]) -> float:
+    """0 up to the first end and 1 from the second, and between them even on a scale of ratios."""
+    low, high = ends
+    return _clip(math.log(value / low) / math.log(high / low), 0, 1)
+
+
+def _between(ends: tuple[float, float], share: float) -> float:
+    """That share of the way from the first end to the second, on a scale of ratios."""
+    first, second = ends
+    return float(first ** (1 - share) * second**share)
+
+
+def _clip(value: float, low: float, high: float) -> float:
+    return min(max(value, low), high)

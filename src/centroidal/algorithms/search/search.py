@@ -51,13 +51,13 @@ class Search:
         sample = self._sample(held, self._plan.sample_size)
         centers = self._explore(sample.for_search())
         centers = self._polish(held, sample, centers)
-        return self._refine(as_start(self._rows, centers), was_sampled=sample is not held)
+        return self._refine(as_start(self._rows, centers))
 
     def _explore(self, sample: MemoryRows) -> Array:
         """Seed and relocate centers on the sample, from fresh starts while the work lasts."""
         plan = self._plan
         work = plan.relocation_sweeps * sample.assigner.sweep_work(self._options.k) * self._rows.n / sample.n
-        work += plan.relocation_cycles * min(1, 600 / sample.n)
+        work += plan.relocation_cycles
         found: list[LocalOptimum] = []
         while not found or (len(found) < plan.starts and work > 0):
             self._limits.progress("Seeding", 0, 1)
@@ -71,8 +71,8 @@ class Search:
         return min(found, key=lambda optimum: optimum.cost).centers
 
     def _seed(self, sample: MemoryRows) -> Array:
-        if self._options.init == "k-means++" and self._plan.seed_sample_size is not None:
-            sample = self._sample(sample, self._plan.seed_sample_size)
+        if self._options.init == "k-means++":
+            sample = self._sample(sample, self._plan.seed_size)
         return initial_centers(sample, self._options, self._plan.seed_trials)
 
     def _polish(self, held: MemoryRows, sample: MemoryRows, centers: Array) -> Array:
@@ -94,15 +94,19 @@ class Search:
             cost = optimum.cost
         return centers
 
-    def _refine(self, centers: Array, was_sampled: bool) -> Run:
+    def _refine(self, centers: Array) -> Run:
         """Lloyd's loop, on the stand-in if there is one, and then on all the rows."""
-        limits = self._limits
-        most_sweeps = self._plan.most_sweeps
-        if most_sweeps is not None and limits.tol and was_sampled:
-            if not most_sweeps:
-                return Run(centers, 1, False)  # the one sweep is that which labels the rows
-            limits = limits._replace(max_iter=min(limits.max_iter, most_sweeps))
         if self.stand_in is not None:
-            finer = limits._replace(tol=limits.tol / 2)  # so that all the rows then need few sweeps
-            centers = hard_lloyd(self.stand_in, centers, finer, accelerate=True).centers
-        return hard_lloyd(self._rows, centers, limits, accelerate=True, stand_in=self.stand_in)
+            finer = self._limits._replace(
+                tol=self._limits.tol / 2
+            )  # so that all the rows then need few sweeps
+            centers = self._sweep(self.stand_in, centers, finer, self._plan.stand_in_sweeps).centers
+        return self._sweep(self._rows, centers, self._limits, self._plan.sweeps)
+
+    def _sweep(self, rows: Rows, centers: Array, limits: Limits, most: int | None) -> Run:
+        """A `tol` of 0 asks for a fixed point, whatever the plan says."""
+        if most is not None and limits.tol:
+            if not most:
+                return Run(centers, 1, False)  # the one sweep is that which labels the rows
+            limits = limits._replace(max_iter=min(limits.max_iter, most))
+        return hard_lloyd(rows, centers, limits, accelerate=True, stand_in=self.stand_in)

@@ -11,6 +11,7 @@ from ..lloyd import Run, Step, lloyd
 from ..medoids.search import Medoids
 from ..momentum import AcceleratedStep
 from ..options import Limits
+from ..search.plan import tapered_size
 from ..sensitivity import draw_stand_in, sensitivity_sample
 from ..stopping import MovementStopRule
 from .memberships import Responsibility, pulls
@@ -33,7 +34,7 @@ def soft_centers(
     """Lloyd's loop with a soft step. `accelerate` and `stand_in` are as for `hard_lloyd`."""
     k = len(centers)
     if not rows.metric.center_rule.is_mean:
-        size = max(_LEAST_ROWS_A_CENTER * k, SLAB_VALUES // (2 * (k + rows.d)))
+        size = tapered_size(rows.n, max(_LEAST_ROWS_A_CENTER * k, SLAB_VALUES // (2 * (k + rows.d))))
         return _soft_lloyd(sensitivity_sample(rows, k, size, rng), centers, rule, limits, accelerate)
     if accelerate:
         stand_in = stand_in or draw_stand_in(rows, k, 0, rng)
@@ -66,7 +67,8 @@ def soft_medoids(
     from scipy.optimize import linear_sum_assignment
 
     k = len(centers)
-    sample = sensitivity_sample(rows, k, max(_MEDOID_ROWS, _LEAST_ROWS_A_MEDOID * k), rng)
+    size = tapered_size(rows.n, max(_MEDOID_ROWS, _LEAST_ROWS_A_MEDOID * k))
+    sample = sensitivity_sample(rows, k, size, rng)
     points = sample.block.points(np.arange(sample.n))
     table = sample.assigner.fill_table(np.empty((sample.n, sample.n)), points, Quantity.DISTANCE)
     seen: set[bytes] = set()
