@@ -1,6 +1,7 @@
 """`centroidal stream`, as a process at the end of a pipe."""
 
 import json
+import re
 import subprocess
 import sys
 import time
@@ -41,6 +42,24 @@ def test_titles_and_decimal_commas_change_nothing():
     lines = [f"{int(a * 99):,};{b:.3f}\n".translate(marks) for a, b in X]
     plain = "".join(f"{int(a * 99)},{b:.3f}\n" for a, b in X)
     assert stream("Readings, 2026\n\nx;y\n" + "".join(lines), "-k", 5)[0] == stream(plain, "-k", 5)[0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x,y\n" + "".join(LINES),
+        "".join(LINES),
+        "Readings\n\nx;y\n" + "".join(line.translate(str.maketrans(",.", ";,")) for line in LINES),
+        "id,name,x,y\r\n" + "".join(f'{i},"a, b",{line.strip()}\r\n' for i, line in enumerate(LINES)),
+    ],
+    ids=["header", "no header", "title and semicolons", "ids and text"],
+)
+def test_fit_and_stream_read_one_file_alike(text, cli, tmp_path):
+    (tmp_path / "in.csv").write_text(text, newline="")
+    fitted = cli("fit", "in.csv", "-k", 3, "-o", "-")
+    labels, err = stream(text, "-k", 3)
+    assert re.search(r"Used: .*?\.", err)[0] in fitted.err
+    assert ari([line.rpartition(",")[2] for line in fitted.out.splitlines()[1:]], labels) == 1
 
 
 def test_json_lines_with_a_halflife():

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 import reference
 from samples import B, U, blobs, column, run_python, y
+from scipy.spatial.distance import pdist
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.metrics import adjusted_rand_score as ari
 from sklearn.model_selection import GridSearchCV
@@ -76,16 +77,61 @@ def test_a_seed_repeats_in_any_process_and_on_any_threads(name):
     assert run_python(f"import test_contract; print(test_contract.centers_of({name!r}))").strip() == here
 
 
+def manhattan(x, y):
+    return abs(x[0] - y[0]) + abs(x[1] - y[1]) + abs(x[2] - y[2]) + abs(x[3] - y[3])
+
+
+# Haversine's rows are degrees, which have no other unit.
+UNIT_FREE = [
+    (name, metric) for name in CLASSES for metric in ("euclidean", "cosine", "manhattan", "mahalanobis")
+]
+UNIT_FREE += [("KMedoids", "precomputed"), ("KMedoids", "seuclidean")]
+PAIRWISE = [(name, manhattan) for name in CLASSES] + [("KMedoids", "chebyshev")]
+
+
+def fit_in_units(name, metric, convert):
+    n = 300 if callable(metric) or metric == "precomputed" else 3000
+    X = convert(blobs(n, 4, 9, 1.5)[0])
+    if metric == "precomputed":
+        X = pdist(X, "cityblock")
+    return make(name, 12, metric=metric).fit(X)
+
+
+@pytest.mark.parametrize(("name", "metric"), UNIT_FREE + PAIRWISE)
+@pytest.mark.filterwarnings("ignore:Some centers have merged")
+def test_a_power_of_two_changes_no_label(name, metric):
+    plain = fit_in_units(name, metric, lambda X: X)
+    for power in -40, 3:
+        scaled = fit_in_units(name, metric, lambda X, power=power: np.ldexp(X, power))
+        np.testing.assert_array_equal(scaled.labels_, plain.labels_)
+
+
+SQUARES_OVERFLOW = pytest.mark.xfail(
+    strict=True, reason="these distances are squared in the user's own units"
+)
+
+
+@pytest.mark.parametrize(
+    ("name", "metric"),
+    [*UNIT_FREE[:-1], *(pytest.param(*case, marks=SQUARES_OVERFLOW) for case in [UNIT_FREE[-1], *PAIRWISE])],
+)
+@pytest.mark.filterwarnings("ignore:Some centers have merged", "ignore:There are only")
+def test_an_extreme_power_of_two_changes_no_label(name, metric):
+    plain = fit_in_units(name, metric, lambda X: X)
+    for power in -600, 600:
+        scaled = fit_in_units(name, metric, lambda X, power=power: np.ldexp(X, power))
+        np.testing.assert_array_equal(scaled.labels_, plain.labels_)
+
+
 @every_class
-def test_units_do_not_matter(name):
-    X = blobs(3000, 4, 9, 1.5)[0]
-    plain = make(name, 12).fit(X)
-    for power in -600, -40, 3, 600:
-        np.testing.assert_array_equal(make(name, 12).fit(np.ldexp(X, power)).labels_, plain.labels_)
-    assert (
-        make(name, 12).fit(X * 37 + 1e9).inertia_ / 37 ** (1 if name == "KMedoids" else 2)
-        < 1.02 * plain.inertia_
-    )
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "mahalanobis"])
+@pytest.mark.filterwarnings("ignore:Some centers have merged")
+def test_shifted_and_rescaled_rows_are_clustered_as_well(name, metric):
+    plain = fit_in_units(name, metric, lambda X: X)
+    moved = fit_in_units(name, metric, lambda X: X * 37 + 1e9)
+    power = 1 if name == "KMedoids" or metric == "manhattan" else 2
+    unit = 1 if metric == "mahalanobis" else 37**power
+    assert moved.inertia_ / unit < 1.02 * plain.inertia_
 
 
 @every_class
@@ -131,10 +177,11 @@ def test_predict_before_fit(name):
 
 
 @every_class
-@pytest.mark.parametrize(("n", "d", "k"), [(600_000, 3, 200), (30_000, 200, 300)])
+@pytest.mark.parametrize(("n", "d", "k"), [(600_000, 3, 200), (30_000, 200, 300), (250_000, 2, 2000)])
 def test_memory_is_bounded(name, n, d, k):
+    """The default search. Only the sweeps that follow it are cut short, since each takes the same memory."""
     X = np.random.default_rng(0).random((n, d), np.float32)
-    model = make(name, k, max_iter=2, effort="fast")
+    model = make(name, k, max_iter=2)
     tracemalloc.start()
     model.fit(X)
     peak = tracemalloc.get_traced_memory()[1]
@@ -165,27 +212,47 @@ def test_thread_limits(monkeypatch):
 
 
 INTERRUPTED = """
-import os, signal, threading, time, numpy as np, centroidal
+import contextlib, os, signal, threading, time, numpy as np, centroidal
+from centroidal.estimators import base
 X = np.random.default_rng(0).random((1_500_000, 12))
-kind = centroidal.{name}
-kind(20, max_iter=2).fit(X[:40_000])
-model = kind(4000, tol=0, **({{}} if "{name}" == "KMedoids" else {{"init": X[:4000]}}))
+init = X[:4000] if "{stage}" == "Sweeping" else "k-means++"
+model = centroidal.{name}(4000, init=init, tol=0, n_jobs=2)
+centroidal.{name}(400, max_iter=2).fit(X[:60_000])
+
 def interrupt():
     global sent
     sent = time.process_time()
     os.kill(os.getpid(), signal.SIGINT)
+
+timer = threading.Timer(0.1, interrupt)
+
+def progress(stage, done, total):
+    if stage == "{stage}" and timer.ident is None:
+        timer.start()
+
+base.progress_bar = lambda verbose: contextlib.nullcontext(progress)
 signal.signal(signal.SIGINT, signal.default_int_handler)
-threading.Timer(1.5, interrupt).start()
 try:
-    model.set_params(n_jobs=2).fit(X)
+    model.fit(X)
 except KeyboardInterrupt:
     print(time.process_time() - sent, hasattr(model, "labels_"))
 """
 
 
-@every_class
-def test_ctrl_c_stops_a_fit(name):
+@pytest.mark.parametrize(
+    ("name", "stage"),
+    [
+        ("KMeans", "Sampling"),
+        ("KMeans", "Seeding"),
+        ("KMeans", "Searching"),
+        ("KMeans", "Sweeping"),
+        ("SoftKMeans", "Searching"),
+        ("SoftKMeans", "Sweeping"),
+        ("KMedoids", "Refining"),
+    ],
+)
+def test_ctrl_c_stops_a_fit(name, stage):
     """Processor time on two threads, unlike the clock, does not grow on a busy machine."""
-    seconds, fitted = run_python(INTERRUPTED.format(name=name)).split()
+    seconds, fitted = run_python(INTERRUPTED.format(name=name, stage=stage)).split()
     assert float(seconds) < 2
     assert fitted == "False"

@@ -43,8 +43,8 @@ def test_the_cost_never_rises(seed, k, lattice):
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(150, 3)) * 3
     X, init = np.round(X) if lattice else X, rng.normal(size=(k, 3)) * 6
-    costs = [KMeans(k, init=init, max_iter=i, tol=0).fit(X).inertia_ for i in range(3, 10)]
-    assert (np.diff(costs) <= 1e-9).all()
+    costs = [KMeans(k, init=init, max_iter=i, tol=0).fit(X).inertia_ for i in range(1, 10)]
+    assert (np.diff([reference.inertia(X, init), *costs]) <= 1e-9).all()
 
 
 @given(st.integers(0, 2**32), st.integers(1, 9), st.sampled_from([1, 300]))
@@ -53,12 +53,6 @@ def test_ties_go_to_the_lowest_number_after_renumbering(seed, k, max_iter):
     model = KMeans(k, random_state=seed, init="random", effort="fast", max_iter=max_iter).fit(X)
     np.testing.assert_array_equal(model.labels_, reference.labels(X, model.cluster_centers_))
     np.testing.assert_array_equal(model.cluster_sizes_, np.sort(np.bincount(model.labels_))[::-1])
-
-
-def test_loose_bounds_change_the_path_and_not_the_labels():
-    X = blobs(3000, 64, 40)[0] + np.random.default_rng(0).choice([-1e6, 1e6], (3000, 1))
-    model = KMeans(120, init=X[:120], max_iter=7, tol=0).fit(X)
-    np.testing.assert_array_equal(model.labels_, reference.labels(X, model.cluster_centers_))
 
 
 def test_a_function_gives_each_start():

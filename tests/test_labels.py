@@ -1,5 +1,7 @@
 """Every path gives the labels of the plain float64 definition."""
 
+import functools
+
 import numpy as np
 import pytest
 import reference
@@ -7,10 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from centroidal import KMeans
-from centroidal.assign.choose_screen import Choice
+from centroidal.assign import dense_labels
+from centroidal.assign.choose_screen import Choice, Processor, choose_screen
 from centroidal.assign.dense_labels import make_screen
 from centroidal.assign.nearest import Labeling
 from centroidal.assign.screens import grouped
+from centroidal.blocks.dense import DenseBlock
 from centroidal.blocks.frame import frame_of
 from centroidal.kernels import float_screen, int_screen
 from centroidal.kernels.distance_kinds import ABSOLUTES, SQUARES
@@ -107,8 +111,7 @@ def test_bounds_follow_any_moves(path, case):
             order = rng.permutation(len(centers))
             centers = centers[order]
             labeler.renumber(order, centers)
-            distinct = len(np.unique(centers, axis=0)) == len(centers)
-            assert not distinct or (labeler.labels == expected(path, X, centers)).all()
+            np.testing.assert_array_equal(labeler.labels, expected(path, X, centers))
         else:
             pull = rng.choice([0, 0, 1e-9, 1e-3, 0.03, 0.1, 1], (len(centers), 1)) ** (1 + step % 2)
             centers = centers + pull * (X[rng.integers(len(X), size=len(centers))] - centers)
@@ -172,9 +175,41 @@ def test_too_small_an_integer_bound_is_caught(path, monkeypatch):
     assert mislabeled(path) > 0
 
 
-@pytest.mark.parametrize(("d", "k"), [(24, 70), (64, 100), (130, 130)])
-def test_labels_stay_exact_as_a_fit_changes_paths(d, k):
-    X = np.random.default_rng(0).normal(size=(12_000, d)).astype("f4")
-    model = KMeans(k, init=X[:k], max_iter=8, tol=0).fit(X)
-    np.testing.assert_array_equal(model.labels_[::9], reference.labels(X[::9], model.cluster_centers_))
+@pytest.mark.parametrize("path", SCREENS)
+def test_renumbering_gives_equal_centers_the_lower_number(path):
+    X = np.random.default_rng(0).normal(size=(300, 3))
+    centers = X[[0, 1, 0, 2]]
+    labeler = Path(path, X, frame_of(X), True)
+    labeler.label(centers)
+    labeler.renumber(np.arange(4)[::-1], centers[::-1].copy())
+    np.testing.assert_array_equal(labeler.labels, expected(path, X, centers[::-1]))
+
+
+@pytest.mark.parametrize(
+    ("d", "k", "islands", "screens"),
+    [
+        (24, 70, 0, [Choice.FLOAT32_PRODUCTS, Choice.INT16]),
+        (12, 70, 1e4, [Choice.FLOAT32_PRODUCTS, Choice.FLOAT32_DIFFERENCES]),
+        (64, 100, 1e4, [Choice.INT16, Choice.FLOAT32_PRODUCTS, Choice.FLOAT32_DIFFERENCES]),
+        (130, 130, 1e4, [Choice.GROUPED_INT16, Choice.FLOAT32_PRODUCTS, Choice.FLOAT32_DIFFERENCES]),
+    ],
+)
+def test_labels_stay_exact_as_a_fit_changes_screens(d, k, islands, screens, monkeypatch):
+    """Noise leaves Hamerly's bounds loose, and islands far apart leave products in doubt."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(12_000, d)) + rng.choice([-islands, islands], (12_000, 1))
+    used = []
+    on_one_processor = functools.partial(choose_screen, processor=Processor(False, True, 16))
+    monkeypatch.setattr(dense_labels, "choose_screen", on_one_processor)
+    monkeypatch.setattr(dense_labels, "make_screen", lambda *args: used.append(args[0]) or make_screen(*args))
+    labeler = dense_labels.Labeler(DenseBlock(X), SQUARES, k, repeated=True)
+    centers = X[:k]
+    for _ in range(7):
+        labels = labeler.label(centers)
+        np.testing.assert_array_equal(labels[::23], reference.labels(X[::23], centers))
+        centers = np.array([X[labels == j].mean(axis=0) for j in range(k)])
+    assert used == screens
+    model = KMeans(k, init=X[:k], max_iter=7, tol=0).fit(X)
+    assert used[len(screens) :] == screens
+    np.testing.assert_allclose(model.cluster_centers_, centers, atol=1e-9)
     np.testing.assert_array_equal(model.labels_, model.predict(X))

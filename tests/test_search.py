@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from samples import B, U, blobs, column, public
 from scipy import sparse
 from sklearn import metrics
+from sklearn.datasets import load_iris
 
 from centroidal import KMeans, SoftKMeans, choose_k
 from centroidal.algorithms.search.descent import descend
@@ -33,19 +34,26 @@ def test_no_single_move_improves_on_hartigan_s_result():
     assert optimum.cost / rows.scale**2 == pytest.approx(reference.inertia(X, centers, weights), rel=1e-5)
 
 
+def gaps_to(optima, X, seeds):
+    return [KMeans(k, random_state=seed).fit(X).inertia_ / cost - 1 for k, cost in optima for seed in seeds]
+
+
 def test_published_optima():
-    lines = [
-        line for line in csv.DictReader(public("mssc/best_known.csv").open()) if line["dataset"] != "skin"
-    ]
-    costs = [
-        KMeans(int(line["k"]), random_state=0)
-        .fit(np.load(public(f"mssc/{line['dataset']}.npz"))["X"].astype(float))
-        .inertia_
-        for line in lines
-    ]
-    gaps = np.array(costs) / [float(line["objective"]) for line in lines] - 1
-    assert (gaps < 2e-5).mean() >= 0.75
-    assert gaps.mean() < 0.002
+    """The problems of the `optima` benchmark, and its targets, less what twenty seeds leave to chance."""
+    gaps = []
+    for line in csv.DictReader(public("mssc/best_known.csv").open()):
+        X = np.load(public(f"mssc/{line['dataset']}.npz"))["X"].astype(float)
+        gaps += gaps_to([(int(line["k"]), float(line["objective"]))], X, range(20))
+    gaps = np.clip(gaps, 0, None)
+    standard_errors = 2 / np.sqrt(len(gaps))
+    assert (gaps <= 2e-5).mean() >= 0.85 - standard_errors * (gaps <= 2e-5).std()
+    assert gaps.mean() <= 0.0005 + standard_errors * gaps.std()
+
+
+def test_the_optima_of_iris():
+    """Proved by du Merle, Hansen, Jaumard and Mladenović (2000)."""
+    optima = [(3, 78.85144), (5, 46.44618), (7, 34.29823), (9, 27.78609)]
+    assert (np.array(gaps_to(optima, load_iris().data, range(10))) <= 2e-5).mean() >= 0.85
 
 
 @pytest.mark.parametrize("effort", ["fast", "normal"])
@@ -121,6 +129,12 @@ def test_the_scores_are_scikit_learn_s():
         assert choice.scores[name][-1] == pytest.approx(
             getattr(metrics, f"{name}_score")(B, choice.model.labels_)
         )
+
+
+def test_a_function_measures_the_gaps_between_centers_too():
+    choice = choose_k(B[:90], [3], metric=lambda a, b: np.hypot(*(a - b)), random_state=0)
+    expected = metrics.davies_bouldin_score(B[:90], choice.model.labels_)
+    assert choice.scores["davies_bouldin"][0] == pytest.approx(expected)
 
 
 def test_the_range_widens_to_find_many_clusters():

@@ -18,11 +18,16 @@ EVERY_ROW = np.empty(0, np.int32)  # as a list of picked rows
 _RENUMBERED_AT_ONCE = 2**15  # labels, which stay within the cache
 
 
-def repeats(centers: Array) -> Array:
-    """The centers that equal an earlier one, as in many a start. They would leave rows in doubt."""
+def _first_equals(centers: Array) -> Array:
+    """For each center, the lowest-numbered one with the same bits."""
     keys = centers.view(np.dtype((np.void, centers.strides[0]))).ravel()
     order = keys.argsort(kind="stable")
-    return order[1:][keys[order[1:]] == keys[order[:-1]]]
+    return order[keys.searchsorted(keys, sorter=order)]
+
+
+def repeats(centers: Array) -> Array:
+    """The centers that equal an earlier one, as in many a start. They would leave rows in doubt."""
+    return np.flatnonzero(_first_equals(centers) != np.arange(len(centers)))
 
 
 class Labeling:
@@ -71,10 +76,9 @@ class Labeling:
     def renumber(self, order: Array, centers: Array) -> None:
         """Follow the last centers into a new order.
 
-        A row that ties was in doubt, so only such rows are looked at again. That holds only if no
-        two centers are equal, since screens pass over a center that repeats an earlier one.
+        A row that ties between different centers was in doubt, so only such rows are looked at again.
         """
-        numbers = np.argsort(order).astype(np.int32)
+        numbers = _first_equals(centers)[np.argsort(order)].astype(np.int32)
         labels = self.labels
 
         def job(start: int, stop: int) -> None:
