@@ -6,22 +6,37 @@ from numba.core import config
 from numba.core.codegen import get_host_cpu_features
 
 _flags = getattr(config, "CPU_FEATURES", None)
-_flags = get_host_cpu_features() if _flags is None else _flags
+if _flags is None:
+    _flags = get_host_cpu_features()
 FEATURES = frozenset(flag[1:] for flag in _flags.split(",") if flag.startswith("+"))
 X86 = platform.machine().lower() in ("x86_64", "amd64")
 
-# REGISTER: float32 lanes in one register. TILE_ROWS: rows in a tile, one to a lane.
-# POINTS_AT_ONCE: float32 points scored at once against a tile; the totals fill half of the registers.
-# PANEL_ROWS: rows scored at once against a panel of integer codes.
+# REGISTER        float32 lanes in one register
+# TILE_ROWS       rows in a tile, one to a lane
+# POINTS_AT_ONCE  float32 points scored at once against a tile; the totals fill half of the registers
+# PANEL_ROWS      rows scored at once against a panel of integer codes
 if "avx512bw" in FEATURES:
-    REGISTER, TILE_ROWS, POINTS_AT_ONCE, PANEL_ROWS = 16, 32, 8, 10
+    REGISTER = 16
+    TILE_ROWS = 32
+    POINTS_AT_ONCE = 8
+    PANEL_ROWS = 10
 elif "avx" in FEATURES:
-    REGISTER, TILE_ROWS, POINTS_AT_ONCE, PANEL_ROWS = 8, 16, 4, 5
+    REGISTER = 8
+    TILE_ROWS = 16
+    POINTS_AT_ONCE = 4
+    PANEL_ROWS = 5
 elif X86:
-    REGISTER, TILE_ROWS, POINTS_AT_ONCE, PANEL_ROWS = 4, 8, 4, 2
+    REGISTER = 4
+    TILE_ROWS = 8
+    POINTS_AT_ONCE = 4
+    PANEL_ROWS = 2
 else:
-    REGISTER, TILE_ROWS, POINTS_AT_ONCE, PANEL_ROWS = 4, 16, 4, 5
+    REGISTER = 4
+    TILE_ROWS = 16
+    POINTS_AT_ONCE = 4
+    PANEL_ROWS = 5
 
+CACHE_LINE = 64  # bytes that one prefetch brings in
 PANEL = 16  # centers in a panel; larger groups have looser bounds, smaller ones idle lanes
 SPAN = 8  # columns handled at once along a row
 
@@ -41,5 +56,7 @@ BYTE_BIAS = 128 if X86 else 0
 WORD_DOT: tuple[str, int] | None = None
 if "avx512bw" in FEATURES:
     WORD_DOT = "llvm.x86.avx512.pmaddw.d.512", 16
+elif "avx2" in FEATURES:
+    WORD_DOT = "llvm.x86.avx2.pmadd.wd", 8
 elif X86:
-    WORD_DOT = ("llvm.x86.avx2.pmadd.wd", 8) if "avx2" in FEATURES else ("llvm.x86.sse2.pmadd.wd", 4)
+    WORD_DOT = "llvm.x86.sse2.pmadd.wd", 4

@@ -16,11 +16,18 @@ def normalize_rows(X: Array, starts: Array, first: int, last: int, out: Array) -
     Dividing by the largest value first cannot overflow, and maps proportional rows to equal bits.
     """
     for i in range(first, last):
-        start, stop = (starts[i], starts[i + 1]) if len(starts) > 1 else (i * starts[0], (i + 1) * starts[0])
-        peaks = squares = fill(0.0, SPAN)
+        if len(starts) > 1:
+            start = starts[i]
+            stop = starts[i + 1]
+        else:
+            start = i * starts[0]
+            stop = start + starts[0]
+        peaks = fill(0.0, SPAN)
         for at in range(start, stop, SPAN):
-            peaks = maximum(magnitude(cast(load_head(X, at, SPAN, stop - at), np.float64)), peaks)
-        peak = greatest(peaks) or 1.0
+            x = cast(load_head(X, at, SPAN, stop - at), np.float64)
+            peaks = maximum(magnitude(x), peaks)
+        peak = greatest(peaks) or 1.0  # a row of zeros stays as it is
+        squares = fill(0.0, SPAN)
         for at in range(start, stop, SPAN):
             x = cast(load_head(X, at, SPAN, stop - at), np.float64) / peak
             squares = fma(x, x, squares)

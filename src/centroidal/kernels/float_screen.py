@@ -2,6 +2,9 @@
 
 Lengths here are in the frame, where the data is shifted and scaled. A row whose bounds
 cannot prove its label is handed back to be labeled exactly.
+
+The pair are Hamerly's bounds (Hamerly 2010): an upper one on the distance to the row's own center,
+and a lower one on the distance to any other. While the first is the less, the row is not scored.
 """
 
 from typing import NamedTuple
@@ -18,10 +21,14 @@ from .simd.memory import append_lanes, gather_four, load, store
 from .simd.pairs import add_gap, fold, is_product, is_squared, score_tile
 from .simd.vector import bits, fill, first_bit, maximum, minimum, root, where
 
-Leaders = tuple[Array, Array, Array]
-UP, DOWN = 1 + 2.0**-21, 1 - 2.0**-21  # cover the rounding of a few float32 steps on a bound
+Leaders = tuple[Array, Array, Array]  # for each lane: the lowest score, the next, and the lowest's center
+
+# These cover the rounding of a few float32 steps on a bound.
+UP = 1 + 2.0**-21
+DOWN = 1 - 2.0**-21
 FLOOR = 2.0**-100  # covers all that underflow can lose from a sum
 CEILING = 2.0**100  # squared lengths below this cannot overflow in any score
+_OWN_MOVE, _OTHERS_MOVE, _SHARE, _LEAST_GAP = range(4)  # the columns of a table of moves
 
 
 def rounding(d: int) -> float:
@@ -38,8 +45,8 @@ def rounding(d: int) -> float:
 class Targets(NamedTuple):
     """The centers, as the screen reads them."""
 
-    points: Array  # (k, d) float32; times -2 for the kind of products
-    starts: Array  # their squared lengths or zeros, then infinities up to a whole block
+    points: Array  # (k, d) float32; times -2 for PRODUCTS
+    starts: Array  # their squared lengths or zeros, then infinities up to a multiple of POINTS_AT_ONCE
     error: float  # `rounding(d)`
 
 
@@ -53,7 +60,7 @@ class Bounds(NamedTuple):
 
 @inline
 def _enclose(kind: DistanceKind, best: Array, second: Array, length: Array, e: float) -> tuple[Array, Array]:
-    """Bound the true distances from two scores and the row's own length under the kind.
+    """Bound the true distances from two scores and the row's own score against the origin, its `length`.
 
     A center at distance r has |c| <= |x| + r, so the error depends on the row alone, and a far
     center loosens nothing. Products err by e (|x| + |c|)^2 <= e (4.5|x|^2 + 9r^2) in r^2, and
@@ -62,33 +69,54 @@ def _enclose(kind: DistanceKind, best: Array, second: Array, length: Array, e: f
     if is_product(kind):
         slack = length * (4.5 * e) + FLOOR
         upper = root((best + length + slack) * (1 / (1 - 9 * e)))
-        return upper, root(maximum(second + length - slack, 0) * (1 - 9 * e))
+        lower = root(maximum(second + length - slack, 0) * (1 - 9 * e))
+        return upper, lower
     if is_squared(kind):
-        best, second, length = root(best), root(second), root(length)
+        best = root(best)
+        second = root(second)
+        length = root(length)
     slack = length * (2 * e) + FLOOR**0.5
-    return (best + slack) * (1 / (1 - 2 * e)), (second - slack) * (1 - 2 * e)
+    upper = (best + slack) * (1 / (1 - 2 * e))
+    lower = (second - slack) * (1 - 2 * e)
+    return upper, lower
 
 
 @inline
 def rank(score: Array, j: int, leaders: Leaders, _: None) -> Leaders:
-    """The lowest score, the next, and the center of the lowest, after one more center."""
+    """The leaders after one more center."""
     best, second, nearest = leaders
-    return minimum(score, best), minimum(maximum(score, best), second), where(score < best, j, nearest)
+    new_best = minimum(score, best)
+    new_second = minimum(maximum(score, best), second)
+    return new_best, new_second, where(score < best, j, nearest)
 
 
 @inline
 def record(
-    found: Leaders, sure: Array, valid: int, tile: Tile, bounds: Bounds, doubts: Array, count: int
+    found: tuple[Array, Array, Array],
+    sure: Array,
+    valid: int,
+    tile: Tile,
+    bounds: Bounds,
+    doubts: Array,
+    count: int,
 ) -> int:
-    """Store the labels and bounds of a tile's `valid` rows. Append those not `sure` to `doubts`."""
-    (labels, uppers, lowers), (values, rows, _, _) = bounds, tile
-    nearest, upper, lower = found[0], where(sure, found[1], np.inf), where(sure, found[2], 0)
-    doubted = ~bits(sure) & (1 << valid) - 1
+    """Store what was `found` for a tile's `valid` rows: their labels, upper bounds and lower bounds.
+
+    Append those not `sure` to the `count` rows in `doubts`, and return the new count.
+    """
+    labels, uppers, lowers = bounds
+    values = tile.values
+    rows = tile.rows
+    nearest = found[0]
+    upper = where(sure, found[1], np.inf)
+    lower = where(sure, found[2], 0)
+    doubted = ~bits(sure) & ((1 << valid) - 1)
     while doubted:
         doubts[count] = rows[first_bit(doubted)]
         count += 1
         doubted &= doubted - 1
-    if rows[TILE_ROWS - 1] - rows[0] == valid - 1 == TILE_ROWS - 1:  # picks rise, so these are consecutive
+    # Picks rise, so the rows are consecutive if the first and the last lie this close.
+    if valid == TILE_ROWS and rows[TILE_ROWS - 1] - rows[0] == TILE_ROWS - 1:
         store(labels, rows[0], nearest)
         if len(uppers):
             store(uppers, rows[0], upper)
@@ -118,30 +146,34 @@ def screen_rows(
     doubts: Array,
 ) -> int:
     """Label the picked rows. Write those in doubt to `doubts`, and return their number."""
-    values, d, count = tile.values, X.shape[1], 0
+    values = tile.values
     start, stop = span
+    count: int = np.intp(0)
     for at in range(start, stop, TILE_ROWS):
         fill_tile(X, picks, at, stop, tile)
         fetch_ahead(X, picks, at, stop)
-        even = odd = fill(np.float32(0), TILE_ROWS)
-        for f in range(d):  # two totals in turn hide the latency of the sum
+
+        even = odd = fill(np.float32(0), TILE_ROWS)  # two totals in turn hide the latency of the sum
+        for f in range(X.shape[1]):
             even, odd = odd, add_gap(kind, even, load(values, f * TILE_ROWS, TILE_ROWS))
-        length, far = even + odd, fill(np.float32(np.inf), TILE_ROWS)
+        length = even + odd
+
+        far = fill(np.float32(np.inf), TILE_ROWS)
         leaders = far, far, fill(np.int32(0), TILE_ROWS)
         for j in range(0, len(targets.points), POINTS_AT_ONCE):
-            leaders = fold(
-                rank, score_tile(kind, values, targets.points, j, targets.starts), j, leaders, None
-            )
-        upper, lower = _enclose(kind, leaders[0], leaders[1], length, targets.error)
+            scores = score_tile(kind, values, targets.points, j, targets.starts)
+            leaders = fold(rank, scores, j, leaders, None)
+        best, second, nearest = leaders
+
+        upper, lower = _enclose(kind, best, second, length, targets.error)
         sure = (upper < lower) & (length < CEILING)
-        count = record(
-            (leaders[2], upper, lower), sure, minimum(stop - at, TILE_ROWS), tile, bounds, doubts, count
-        )
+        valid = minimum(stop - at, TILE_ROWS)
+        count = record((nearest, upper, lower), sure, valid, tile, bounds, doubts, count)
     return count
 
 
 @inline
-def _length(kind: DistanceKind, a: Array, i: int, b: Array, j: int, scale: float) -> float:
+def _distance(kind: DistanceKind, a: Array, i: int, b: Array, j: int, scale: float) -> float:
     cost = pair_cost(kind, a, i, b, j, scale)
     return root(cost) if is_squared(kind) else cost
 
@@ -151,21 +183,29 @@ def describe_moves(
     kind: DistanceKind, old: Array, new: Array, scale: float, with_gaps: bool, moves: Array
 ) -> None:
     """Fill the table that `loosen_bounds` reads, rounded outward. Gaps take k^2 distances."""
-    most = next_most = 0.0
-    for a in range(len(new)):
-        moves[a, 0] = _length(kind, new, a, old, a, scale) * UP
-        most, next_most = maximum(most, moves[a, 0]), maximum(minimum(most, moves[a, 0]), next_most)
-    for a in range(len(new)):
-        share, least_gap = (0.0, np.inf) if with_gaps else (1.0, 0.0)
-        for j in range(len(new) if with_gaps else 0):
-            if j != a:
-                gap = _length(kind, new, a, new, j, scale)
-                share, least_gap = (
-                    maximum(moves[j, 0] / (gap + moves[j, 0]), share),
-                    minimum(gap, least_gap),
-                )
-        moves[a, 1] = next_most if moves[a, 0] == most else most
-        moves[a, 2], moves[a, 3] = share * UP, least_gap * DOWN
+    k = len(new)
+    longest = next_longest = 0.0
+    for a in range(k):
+        moves[a, _OWN_MOVE] = _distance(kind, new, a, old, a, scale) * UP
+        move = moves[a, _OWN_MOVE]  # as rounded to float32
+        next_longest = maximum(minimum(longest, move), next_longest)
+        longest = maximum(longest, move)
+    for a in range(k):
+        if with_gaps:
+            share = 0.0
+            least_gap = np.inf
+            for j in range(k):
+                if j != a:
+                    gap = _distance(kind, new, a, new, j, scale)
+                    move = moves[j, _OWN_MOVE]
+                    share = maximum(move / (gap + move), share)
+                    least_gap = minimum(gap, least_gap)
+        else:  # these hold whatever the gaps are
+            share = 1.0
+            least_gap = 0.0
+        moves[a, _OTHERS_MOVE] = next_longest if moves[a, _OWN_MOVE] == longest else longest
+        moves[a, _SHARE] = share * UP
+        moves[a, _LEAST_GAP] = least_gap * DOWN
 
 
 @kernel
@@ -182,13 +222,14 @@ def loosen_bounds(bounds: Bounds, moves: Array, start: int, stop: int, picks: Ar
     labels, uppers, lowers = bounds
     count = 0
     for at in range(start, stop, TILE_ROWS):
-        own, farthest, share, gap = gather_four(moves, labels, at, 0, TILE_ROWS)
-        upper, lower = (load(uppers, at, TILE_ROWS) + own) * UP, load(lowers, at, TILE_ROWS)
-        lower = maximum(gap - upper, lower - minimum(share * (upper + lower), farthest))
+        own_move, others_move, share, least_gap = gather_four(moves, labels, at, 0, TILE_ROWS)
+        upper = (load(uppers, at, TILE_ROWS) + own_move) * UP
+        lower = load(lowers, at, TILE_ROWS)
+        lower = lower - minimum(share * (upper + lower), others_move)
+        lower = maximum(least_gap - upper, lower)
         lower = maximum(lower, 0) * DOWN
         store(uppers, at, upper)
         store(lowers, at, lower)
-        count = append_lanes(
-            picks, count, ~bits(upper < lower) & (1 << minimum(stop - at, TILE_ROWS)) - 1, at
-        )
+        valid_lanes = (1 << minimum(stop - at, TILE_ROWS)) - 1
+        count = append_lanes(picks, count, ~bits(upper < lower) & valid_lanes, at)
     return count

@@ -31,6 +31,8 @@ from .simd.vector import (
 )
 
 _GAIN = 1 - 1e-5  # a move must gain more than float32's rounding could pretend
+_LEAST_WEIGHT = 1e-300  # stands in for the weight of an empty cluster, whose mean is then zero
+_NEVER = -1.0  # below any travel, so that the row is measured when next met
 
 
 class Partition(NamedTuple):
@@ -53,12 +55,14 @@ def _add_row(j: int, weight: float, row: Array, state: Partition) -> None:
     state.weights[j, 0] += weight
     for f in range(0, len(row), SPAN):
         at = j * len(row) + f
-        store(state.sums, at, fma(cast(load(row, f, SPAN), np.float64), weight, load(state.sums, at, SPAN)))
+        x = cast(load(row, f, SPAN), np.float64)
+        store(state.sums, at, fma(x, weight, load(state.sums, at, SPAN)))
 
 
 @inline
 def _set_mean(j: int, state: Partition) -> None:
-    width, inverse = state.means.shape[1], 1 / maximum(state.weights[j, 0], 1e-300)
+    width = state.means.shape[1]
+    inverse = 1 / maximum(state.weights[j, 0], _LEAST_WEIGHT)
     for at in range(j * width, j * width + width, SPAN):
         store(state.means, at, load(state.sums, at, SPAN) * inverse)
 
@@ -81,58 +85,88 @@ def _four_costs(row: Array, near: Array, i: int, t: int, means: Array) -> Array:
     return cast(four_totals(a, b, c, d), np.float64)
 
 
+@inline
+def _start(X: Array, weights: Array, shift: Array, scale: float, row: Array, state: Partition) -> None:
+    """Put each row in the first cluster of its list, and find the means."""
+    for i in range(len(X)):
+        state.labels[i] = state.near[i, 0]
+        state.seen[i] = state.alarms[i] = _NEVER
+        place_row(X, i, shift, scale, row)
+        _add_row(np.uint32(state.labels[i]), weight_of(weights, i), row, state)
+    for j in range(len(state.means)):
+        _set_mean(j, state)
+
+
 @kernel
 def transfer_rows(
     X: Array, weights: Array, shift: Array, scale: float, row: Array, passes: int, state: Partition
 ) -> tuple[float, int]:
-    """Make up to `passes` passes of moves. Return the cost, and how many rows were looked at."""
-    labels, travels, listed = state.labels, state.travels, state.near.shape[1]
-    for i in range(len(X)):
-        labels[i], state.seen[i], state.alarms[i] = state.near[i, 0], -1.0, -1.0
-        place_row(X, i, shift, scale, row)
-        _add_row(np.uint32(labels[i]), weight_of(weights, i), row, state)
-    for j in range(len(travels)):
-        _set_mean(j, state)
-    # A mean wanders, and in many columns mostly sideways to a row: little of its travel counts.
-    nerve = 1 + X.shape[1] ** 0.5 / 2
-    whole, visits, moves, measuring = 0.0, 0, 1, False
-    while not measuring:
-        measuring, whole, moves = not moves or not passes, 0.0, 0
+    """Make up to `passes` passes of moves. Return the cost, and how many rows were looked at.
+
+    One last pass moves nothing, and measures the rows whose means have moved since they were seen.
+    """
+    labels = state.labels
+    travels = state.travels
+    listed = state.near.shape[1]
+    _start(X, weights, shift, scale, row, state)
+
+    # A step in a random direction changes the distance to a row by about 1 / sqrt(d) of its length.
+    # So a row is passed over until its means have traveled this many times its margin: an estimate
+    # that may miss a move, and not a bound.
+    travel_per_margin = 1 + X.shape[1] ** 0.5 / 2
+    total_cost = 0.0
+    visits = 0
+    moves = 1  # in the pass before
+    is_last = False
+    while not is_last:
+        is_last = not moves or not passes
+        moves = 0
         passes -= 1
         for i in range(len(X)):
             travel = 0.0
             for t in range(0, listed, 4):
                 travel += total(gather(travels, state.near, i * listed + t, 0, 4))
-            if travel > (state.seen[i] if measuring else state.alarms[i]):
+            if travel > (state.seen[i] if is_last else state.alarms[i]):
                 visits += 1
                 place_row(X, i, shift, scale, row)
-                own, weight = np.uint32(labels[i]), weight_of(weights, i)
-                cost, spare, price, target = 0.0, np.inf, np.inf, 0
+                own = np.uint32(labels[i])
+                weight = weight_of(weights, i)
+
+                # Find the least price of joining another cluster, and its place in the row's list.
+                # As a function of its own, this step runs slower.
+                cost = 0.0
+                second_cost = price = np.inf
+                place = 0
                 for t in range(0, listed, 4):
                     costs = _four_costs(row, state.near, i, t, state.means)
                     sizes = gather(state.weights, state.near, i * listed + t, 0, 4)
                     is_own = load(state.near, i * listed + t, 4) == own
                     others = where(is_own, np.inf, costs)
+                    cost = maximum(greatest(where(is_own, costs, 0)), cost)
+                    second_cost = minimum(least(others), second_cost)
                     prices = others * sizes / (sizes + weight)
-                    cost, spare = (
-                        maximum(greatest(where(is_own, costs, 0)), cost),
-                        minimum(least(others), spare),
-                    )
                     lowest = least(prices)
-                    target = where(lowest < price, t + first_bit(bits(prices == lowest)), target)
+                    place = where(lowest < price, t + first_bit(bits(prices == lowest)), place)
                     price = minimum(lowest, price)
+
                 size = state.weights[own, 0]
-                saving = cost * size / (size - weight) if weight < size * _GAIN else 0.0
-                state.costs[i], state.second_costs[i], state.seen[i] = cost, spare, travel
-                state.alarms[i] = travel + nerve * maximum(root(price) - root(saving), 0)
-                if price < saving * _GAIN and not measuring:
-                    labels[i] = other = state.near[i, target]
+                can_leave = weight < size * _GAIN  # a cluster's last row stays
+                saving = cost * size / (size - weight) if can_leave else 0.0
+                margin = maximum(root(price) - root(saving), 0)
+                state.costs[i] = cost
+                state.second_costs[i] = second_cost
+                state.seen[i] = travel
+                state.alarms[i] = travel + travel_per_margin * margin
+
+                if price < saving * _GAIN and not is_last:
+                    other = np.uint32(state.near[i, np.uint32(place)])
+                    labels[i] = other
                     travels[own, 0] += root(cost) * weight / (size - weight)
-                    travels[other, 0] += root(spare) * weight / (state.weights[other, 0] + weight)
-                    for j, signed in ((np.intp(own), -weight), (np.intp(other), weight)):
+                    travels[other, 0] += root(second_cost) * weight / (state.weights[other, 0] + weight)
+                    for j, signed in ((own, -weight), (other, weight)):
                         _add_row(j, signed, row, state)
                         _set_mean(j, state)
                     moves += 1
-            if measuring:
-                whole += weight_of(weights, i) * state.costs[i]
-    return whole, visits
+            if is_last:
+                total_cost += weight_of(weights, i) * state.costs[i]
+    return total_cost, visits

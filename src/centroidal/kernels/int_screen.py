@@ -1,5 +1,8 @@
 """The integer screen: centers across the lanes, with a bound carried for each group of them.
 
+Those are the group bounds of Yinyang k-means (Ding et al. 2015): a row is scored only against the
+groups whose lower bound does not exceed the upper bound on the distance to its own center.
+
 A point p in the frame is held as `step * codes`; let s_p be the length of what that rounding
 lost. By Cauchy-Schwarz, the coded product of a row x and a center c is off by at most
 s_x |c| + (|x| + s_x) s_c. For any t > 0, 2ab <= a^2 / t + t b^2, so the squared distance is off by
@@ -14,7 +17,7 @@ import numpy as np
 
 from ..arrays import Array
 from .costs import pair_cost
-from .cpu import BYTE_BIAS, PANEL, PANEL_ROWS, SPAN
+from .cpu import BYTE_BIAS, CACHE_LINE, PANEL, PANEL_ROWS, SPAN
 from .distance_kinds import SQUARES
 from .float_screen import CEILING, DOWN, FLOOR, UP
 from .jit import inline, kernel
@@ -39,11 +42,20 @@ from .simd.vector import (
     where,
 )
 
-_WHOLE = 1.5 * 2**23  # adding and subtracting this rounds a float32 to an integer
-_WORD = 64  # groups whose failures are collected in one integer
-_WORD_LENGTH = 32_000  # 16-bit codes are scaled to this length, so no product leaves int32
+STEP, BASE, SLACK = range(3)  # the columns of a point's stats; BASE is the squared length less the slack
+SLACK_CEILING = CEILING * 2.0**-24  # slack is over 2^-24 of the squared length, so this bounds that too
+
+_ROUNDER = 1.5 * 2**23  # adding and subtracting this rounds a float32 to an integer
+_INT8_PEAK = 127  # 8-bit codes are scaled so that the largest is this
+_INT16_LENGTH = 32_000  # 16-bit codes are scaled to this length, so no product leaves int32
+# These two set t, the usual share of a point's length that rounding loses. Any t gives a true bound.
+_INT8_LOSS = 0.01
+_LOSS_PER_COLUMN = 0.29  # in steps: the deviation of a uniform rounding error is 1 / sqrt(12)
+_SLACK_MARGIN = 1.02  # the lengths in a slack are float32 sums themselves: this covers their rounding
+_MASK_BITS = 64  # groups whose failures are collected in one integer
 _TIE = 1 + 2.0**-33  # float64 sums of up to 2^17 terms differ by less than this, in any order
-STEP, BASE, SLACK = range(3)  # BASE is the squared length less the slack
+_CODES_AHEAD = 128  # of a queued row that are prefetched; along a longer row the hardware takes over
+_CODES_PER_PREFETCH = CACHE_LINE // 2  # so that no line is missed, even of 16-bit codes
 
 
 class Codes(NamedTuple):
@@ -55,7 +67,7 @@ class Codes(NamedTuple):
 class Panels(NamedTuple):
     """The centers, sorted into slots so that each group of panels holds near neighbors."""
 
-    codes: Array  # (panels, words, PANEL) int32
+    codes: Array  # (panels, packed columns, PANEL) int32
     stats: Array  # (3, slots) float32, with STEP times -2; an unused slot has an infinite BASE
     center_at: Array  # (slots,) the center in each slot
     group_of: Array  # (k,)
@@ -89,117 +101,190 @@ def encode_rows(X: Array, shift: Array, scale: float, error: float, row: Array, 
     """Round rows to integer codes. `row` is float32 scratch, as wide as the codes."""
     codes, stats, sums = out
     width = len(row)
-    typical = 0.01 if codes.itemsize == 1 else 0.29 * root(np.float64(width)) / _WORD_LENGTH
+    is_int8 = codes.itemsize == 1
+    t = _INT8_LOSS if is_int8 else _LOSS_PER_COLUMN * root(np.float64(width)) / _INT16_LENGTH
     for i in range(len(X)):
         place_row(X, i, shift, scale, row)
-        squares = peak = slips = added = fill(np.float32(0), SPAN)
+        squares = peaks = fill(np.float32(0), SPAN)
         for f in range(0, width, SPAN):
             x = load(row, f, SPAN)
-            squares, peak = squares + x * x, maximum(magnitude(x), peak)
+            squares = squares + x * x
+            peaks = maximum(magnitude(x), peaks)
         square = total(squares)
         length = root(square + np.float32(FLOOR))
-        step = greatest(peak) / 127 if codes.itemsize == 1 else length / _WORD_LENGTH
+        step = greatest(peaks) / _INT8_PEAK if is_int8 else length / _INT16_LENGTH
         step = np.float32(maximum(step, FLOOR))
         inverse = 1 / step
-        for f in range(0, width if square < CEILING else 0, SPAN):
-            x = load(row, f, SPAN)
-            code = (x * inverse + _WHOLE) - _WHOLE
-            slip = fma(code, -step, x)
-            slips, added = slips + slip * slip, added + code
-            store(codes, i * width + f, cast(code, np.int32))
-        slip = root(total(slips) + FLOOR)
-        # These lengths are float32 sums themselves: a fiftieth more covers their rounding.
-        slack = 1.02 * (slip * slip / typical + typical * (length + slip) ** 2) + 2 * error * square
-        stats[i, STEP], stats[i, BASE], stats[i, SLACK] = step, square - slack, slack
-        sums[i] = np.int64(total(added)) * BYTE_BIAS
+
+        lost_squares = code_sums = fill(np.float32(0), SPAN)
+        if square < CEILING:  # a longer row is left in doubt by its slack, and needs no codes
+            for f in range(0, width, SPAN):
+                x = load(row, f, SPAN)
+                code = (x * inverse + _ROUNDER) - _ROUNDER
+                residue = fma(code, -step, x)
+                lost_squares = lost_squares + residue * residue
+                code_sums = code_sums + code
+                store(codes, i * width + f, cast(code, np.int32))
+
+        lost = root(total(lost_squares) + FLOOR)
+        slack = _SLACK_MARGIN * (lost * lost / t + t * (length + lost) ** 2) + 2 * error * square
+        stats[i, STEP] = step
+        stats[i, BASE] = square - slack
+        stats[i, SLACK] = slack
+        sums[i] = np.int64(total(code_sums)) * BYTE_BIAS
 
 
 @inline
 def _enqueue(i: int, r: int, panels: Panels, bounds: GroupBounds, scratch: Scratch) -> bool:
-    """Carry row i's bounds over the move, and queue it for each group that they do not rule out."""
-    lower, queues, lengths = bounds.lower, scratch.queues, scratch.lengths
-    groups, width = len(lengths), lower.shape[1]
+    """Carry row i's bounds over the move, and queue it for each group that they do not rule out.
+
+    It is row r of its chunk. Returns whether it was queued at all.
+    """
+    lower = bounds.lower
+    queues = scratch.queues
+    lengths = scratch.lengths
+    groups = len(lengths)
+    width = lower.shape[1]
     label = np.uint32(bounds.labels[i])
-    upper = bounds.upper[i] = (bounds.upper[i] + panels.drifts[label]) * np.float32(UP)
-    own, queued, failed = panels.group_of[label], False, 0
+    upper = (bounds.upper[i] + panels.drifts[label]) * np.float32(UP)
+    bounds.upper[i] = upper
+    own_group = panels.group_of[label]  # or -1, once the row is in that queue
+    queued = False
+    failed = 0  # a bit for each group whose bound does not rule it out
     for first in range(0, groups, SPAN):
         bound = (load(lower, i * width + first, SPAN) - load(panels.group_drifts, first, SPAN)) * DOWN
-        store(lower, i * width + first, where(upper < bound, bound, np.inf))
+        is_ruled_out = upper < bound
+        store(lower, i * width + first, where(is_ruled_out, bound, np.inf))
         store(scratch.lowest, r * width + first, fill(np.float32(np.inf), SPAN))
-        failed |= (~bits(upper < bound) & (1 << minimum(groups - first, SPAN)) - 1) << (first & _WORD - 1)
-        if first & _WORD - 1 == _WORD - SPAN or first + SPAN >= groups:
+        valid_lanes = (1 << minimum(groups - first, SPAN)) - 1
+        bit = first & (_MASK_BITS - 1)
+        failed |= (~bits(is_ruled_out) & valid_lanes) << bit
+        if bit + SPAN == _MASK_BITS or first + SPAN >= groups:
             queued |= failed != 0
             while failed:
-                group = np.uint32((first & -_WORD) + first_bit(failed))
+                group = np.uint32(first - bit + first_bit(failed))
                 queues[group, np.uint32(lengths[group])] = i
                 lengths[group] += 1
-                own = -1 if group == own else own
+                own_group = -1 if group == own_group else own_group
                 failed &= failed - 1
-    if queued and own >= 0:  # the bound on its own group leaves its own center out
-        queues[own, lengths[own]] = i
-        lengths[own] += 1
-        lower[i, own] = np.inf
+    if queued and own_group >= 0:  # the bound on its own group leaves its own center out
+        queues[own_group, lengths[own_group]] = i
+        lengths[own_group] += 1
+        lower[i, own_group] = np.inf
     return queued
 
 
 @inline
 def _score_group(group: int, first: int, rows: Codes, panels: Panels, scratch: Scratch) -> None:
     """Score the rows queued for a group. `first` is the chunk's first row."""
-    queues, scores, lowest = scratch.queues, scratch.scores, scratch.lowest
-    count, slots = scratch.lengths[group], scores.shape[1]
-    per_group = len(panels.codes) // len(queues)
-    for spare in range(count, count + PANEL_ROWS if count else 0):
+    queues = scratch.queues
+    scores = scratch.scores
+    lowest = scratch.lowest
+    count = scratch.lengths[group]
+    if not count:
+        return
+    for spare in range(count, count + PANEL_ROWS):  # the first row repeats, to fill the last PANEL_ROWS
         queues[group, spare] = queues[group, 0]
+    slots = scores.shape[1]
+    per_group = len(panels.codes) // len(queues)
+    g = np.uint32(group)
     for panel in range(group * per_group, (group + 1) * per_group):
         slot = panel * PANEL
         for at in range(0, count, PANEL_ROWS):
             score_panel(panels.codes, panel, rows.codes, queues, group * queues.shape[1] + at, scratch.dots)
-            steps, bases = (
-                load(panels.stats, STEP * slots + slot, PANEL),
-                load(panels.stats, BASE * slots + slot, PANEL),
-            )
+            steps = load(panels.stats, STEP * slots + slot, PANEL)
+            bases = load(panels.stats, BASE * slots + slot, PANEL)
             for place in range(PANEL_ROWS):
-                i = np.uint32(queues[np.uint32(group), np.uint32(at + place)])
+                i = np.uint32(queues[g, np.uint32(at + place)])
                 r = np.uint32(i - first)
                 dots = load(scratch.dots, place * PANEL, PANEL)
                 if BYTE_BIAS and rows.codes.itemsize == 1:
                     dots = dots - rows.sums[i]
                 score = fma(cast(dots, np.float32) * rows.stats[i, STEP], steps, bases)
                 store(scores, r * slots + slot, score)
-                lowest[r, np.uint32(group)] = minimum(least(score), lowest[r, np.uint32(group)])
+                lowest[r, g] = minimum(least(score), lowest[r, g])
 
 
 @inline
 def _find_lowest(r: int, scratch: Scratch) -> tuple[float, int, int]:
     """A row's least score, with its group and its slot. The score must be finite."""
-    lowest, scores = scratch.lowest, scratch.scores
-    low, numbers = fill(np.float32(np.inf), SPAN), fill(np.int32(0), SPAN)
+    lowest = scratch.lowest
+    scores = scratch.scores
+    low = fill(np.float32(np.inf), SPAN)
+    groups = fill(np.int32(0), SPAN)
     for first in range(0, lowest.shape[1], SPAN):
         lows = load(lowest, r * lowest.shape[1] + first, SPAN)
-        numbers, low = where(lows < low, lane_numbers(SPAN) + first, numbers), minimum(lows, low)
+        groups = where(lows < low, lane_numbers(SPAN) + first, groups)
+        low = minimum(lows, low)
     score = least(low)
-    group = greatest(where(low == score, numbers, 0))
-    slot, lanes = group * scratch.group_size - PANEL, 0
-    while not lanes:
+    group = greatest(where(low == score, groups, 0))
+    slot = group * scratch.group_size - PANEL
+    matches = 0
+    while not matches:
         slot += PANEL
-        lanes = bits(load(scores, r * scores.shape[1] + slot, PANEL) == score)
-    return score, group, slot + first_bit(lanes)
+        matches = bits(load(scores, r * scores.shape[1] + slot, PANEL) == score)
+    return score, group, slot + first_bit(matches)
 
 
 @inline
 def _strike(r: int, group: int, slot: int, scratch: Scratch) -> None:
     """Take a slot out of a row's scores, and out of its group's least."""
-    scores, low = scratch.scores, fill(np.float32(np.inf), PANEL)
-    for at in range(group * scratch.group_size, (group + 1) * scratch.group_size, PANEL):
-        score = where(lane_numbers(PANEL) == slot - at, np.inf, load(scores, r * scores.shape[1] + at, PANEL))
-        store(scores, r * scores.shape[1] + at, score)
+    scores = scratch.scores
+    lowest = scratch.lowest
+    low = fill(np.float32(np.inf), PANEL)
+    for first in range(group * scratch.group_size, (group + 1) * scratch.group_size, PANEL):
+        at = r * scores.shape[1] + first
+        score = where(lane_numbers(PANEL) == slot - first, np.inf, load(scores, at, PANEL))
+        store(scores, at, score)
         low = minimum(score, low)
-    first = r * scratch.lowest.shape[1] + (group & -SPAN)
-    store(
-        scratch.lowest,
-        first,
-        where(lane_numbers(SPAN) == group & SPAN - 1, least(low), load(scratch.lowest, first, SPAN)),
-    )
+    # A whole vector is stored, since the next load would wait on a single value.
+    at = r * lowest.shape[1] + (group & -SPAN)
+    is_own_lane = lane_numbers(SPAN) == (group & (SPAN - 1))
+    store(lowest, at, where(is_own_lane, least(low), load(lowest, at, SPAN)))
+
+
+@inline
+def _choose_center(
+    X: Array, i: int, r: int, stats: Array, panels: Panels, scratch: Scratch
+) -> tuple[int, float, int, bool]:
+    """Take out row i's lowest scores one by one, until the rest cannot beat the nearest so far.
+
+    A group that was not scored cannot: its bound exceeds the distance to the old center.
+    Returns the label, a bound on its squared distance, the number of rivals that were rechecked in
+    float64, and whether the label is sure.
+    """
+    lowest = scratch.lowest
+    width = lowest.shape[1]
+    base = stats[i, BASE]
+    label = 0
+    high: float = np.float32(np.inf)
+    best = second = np.inf
+    rechecked = 0
+    while True:
+        score, group, slot = _find_lowest(r, scratch)
+        center = panels.center_at[slot]
+        _strike(r, group, slot, scratch)
+        slack = stats[i, SLACK] + panels.stats[SLACK, slot]
+        high = minimum(score + base + np.float32(2) * slack, high)
+        lows = fill(np.float32(np.inf), SPAN)
+        for at in range(0, width, SPAN):
+            lows = minimum(load(lowest, r * width + at, SPAN), lows)
+        rest = least(lows) + base
+        if not rechecked and high < rest:  # the codes alone prove it
+            return center, high, 0, True
+
+        cost = pair_cost(SQUARES, X, i, panels.centers, center, panels.scale)
+        label = center if cost < best else label
+        second = minimum(maximum(cost, best), second)
+        best = minimum(cost, best)
+        high = np.float32(best * UP + FLOOR)
+        scratch.rivals[rechecked] = center
+        scratch.rival_costs[rechecked] = cost
+        rechecked += 1
+        if high < rest:
+            return label, high, rechecked, best * _TIE + SMALLEST_TRUSTED < second
+        if rechecked == len(scratch.rivals):
+            return label, high, rechecked, False
 
 
 @kernel
@@ -208,64 +293,52 @@ def screen_codes(
 ) -> tuple[int, int]:
     """Label the rows. Return how many are left in doubt, and how many pairs were rechecked."""
     labels, uppers, lower = bounds
-    scores, lowest, stats = scratch.scores, scratch.lowest, rows.stats
-    width, doubts, rechecks = lower.shape[1], 0, 0
-    for first in range(0, len(X), len(scores)):
-        count = 0
-        for group in range(len(scratch.lengths)):
+    stats = rows.stats
+    chunk = len(scratch.scores)
+    groups = len(scratch.lengths)
+    width = lower.shape[1]
+    depth = rows.codes.shape[1]
+    doubts = 0
+    rechecks = 0
+    for first in range(0, len(X), chunk):
+        # Queue each row of the chunk for the groups that its bounds do not rule out.
+        for group in range(groups):
             scratch.lengths[group] = 0
-        for i in range(first, minimum(first + len(scores), len(X))):
-            if not stats[i, SLACK] < CEILING * 2.0**-24:
+        queued = 0
+        for i in range(first, minimum(first + chunk, len(X))):
+            if not stats[i, SLACK] < SLACK_CEILING:
                 scratch.doubts[doubts] = i
                 doubts += 1
             elif _enqueue(i, i - first, panels, bounds, scratch):
-                scratch.scored[count] = i
-                count += 1
-                for f in range(0, minimum(rows.codes.shape[1], 128), 32):
-                    prefetch(rows.codes, i * rows.codes.shape[1] + f)
-        for group in range(len(scratch.lengths)):
+                scratch.scored[queued] = i
+                queued += 1
+                for f in range(0, minimum(depth, _CODES_AHEAD), _CODES_PER_PREFETCH):
+                    prefetch(rows.codes, i * depth + f)
+
+        for group in range(groups):
             _score_group(group, first, rows, panels, scratch)
-        for place in range(count):
+
+        for place in range(queued):
             i = np.uint32(scratch.scored[place])
-            r, base = np.uint32(i - first), stats[i, BASE]
-            # Take out the lowest scores one by one, until the rest cannot beat the nearest so far.
-            # A group that was not scored cannot: its bound exceeds the distance to the old center.
-            high, best, second, label, taken = np.float32(np.inf), np.inf, np.inf, 0, 0
-            while True:
-                score, group, slot = _find_lowest(r, scratch)
-                center = panels.center_at[slot]
-                _strike(r, group, slot, scratch)
-                high = minimum(
-                    score + base + np.float32(2) * (stats[i, SLACK] + panels.stats[SLACK, slot]), high
-                )
-                rest = fill(np.float32(np.inf), SPAN)
-                for at in range(0, width, SPAN):
-                    rest = minimum(load(lowest, r * width + at, SPAN), rest)
-                if not taken and high < least(rest) + base:
-                    label, best = center, 0.0
-                    break
-                cost = pair_cost(SQUARES, X, i, panels.centers, center, panels.scale)
-                label = center if cost < best else label
-                best, second = minimum(cost, best), minimum(maximum(cost, best), second)
-                high = np.float32(best * UP + FLOOR)
-                scratch.rivals[taken], scratch.rival_costs[taken] = center, cost
-                taken += 1
-                if high < least(rest) + base:
-                    break
-                if taken == len(scratch.rivals):
-                    second = 0.0
-                    break
+            r = np.uint32(i - first)
+            label, high, rechecked, is_sure = _choose_center(X, i, r, stats, panels, scratch)
+            rechecks += rechecked
+
+            # A scored group's new bound comes from the scores left in it, and from its beaten rivals.
+            base = stats[i, BASE]
             for at in range(0, width, SPAN):
-                bound = root(maximum(load(lowest, r * width + at, SPAN) + base, 0)) * DOWN
+                bound = root(maximum(load(scratch.lowest, r * width + at, SPAN) + base, 0)) * DOWN
                 store(lower, i * width + at, minimum(bound, load(lower, i * width + at, SPAN)))
-            for rival in range(taken):
+            for rival in range(rechecked):
                 if scratch.rivals[rival] != label:
                     group = panels.group_of[scratch.rivals[rival]]
                     lower[i, group] = minimum(root(scratch.rival_costs[rival]) * DOWN, lower[i, group])
-            rechecks += taken
-            labels[i], uppers[i] = label, root(high) * np.float32(UP)
-            if not best * _TIE + SMALLEST_TRUSTED < second:
-                uppers[i], scratch.doubts[doubts] = np.inf, i
+
+            labels[i] = label
+            uppers[i] = root(high) * np.float32(UP)
+            if not is_sure:
+                uppers[i] = np.inf
+                scratch.doubts[doubts] = i
                 doubts += 1
     return doubts, rechecks
 
@@ -277,8 +350,9 @@ def list_lowest(rows: Codes, panels: Panels, scratch: Scratch, near: Array) -> N
         scratch.lengths[group] = len(near)
         for r in range(len(near)):
             scratch.queues[group, r] = r
-        _score_group(group, 0, rows, panels, scratch)
-    for r in range(len(near)):
+        _score_group(group, np.intp(0), rows, panels, scratch)
+    for row in range(len(near)):
+        r = np.uint32(row)  # the type that `screen_codes` passes, so that these steps compile once
         for place in range(near.shape[1]):
             _, group, slot = _find_lowest(r, scratch)
             near[r, place] = panels.center_at[slot]

@@ -29,7 +29,11 @@ class _PackageCache(FunctionCache):
         """Numba would first load its whole compiler, which takes far longer than loading a kernel."""
         rtsys.initialize(target_context)
         with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
+            try:
+                return self._load_overload(sig, target_context)
+            except (AttributeError, ImportError):  # another version's index names a type that is gone
+                self.flush()
+                return None
 
 
 def kernel(function: Callable[..., Any], *, nogil: bool = True) -> Any:
@@ -41,5 +45,14 @@ def kernel(function: Callable[..., Any], *, nogil: bool = True) -> Any:
 
 
 def inline(function: Callable[..., Any]) -> Any:
-    """Compile a function that only kernels call."""
+    """Compile a function that only kernels call.
+
+    It is compiled again for each set of argument types, and a literal integer is a type of its own.
+    So callers write `np.intp(0)` where a plain 0 would lengthen the first fit.
+    """
     return njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+def seldom(function: Callable[..., Any]) -> Any:
+    """Like `inline`, for a rare path that should stay out of its caller's loop and registers."""
+    return njit(no_cpython_wrapper=True, **_OPTIONS)(function)

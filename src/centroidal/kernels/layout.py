@@ -5,10 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from .cpu import SPAN, TILE_ROWS
+from .cpu import CACHE_LINE, SPAN, TILE_ROWS
 from .jit import inline
 from .simd.memory import gather, gather_four, load, load_head, prefetch, store
 from .simd.vector import cast, lane_numbers, minimum
+
+_LINES_AHEAD = 8  # cache lines fetched of each row; along a longer row the hardware takes over
 
 
 class Tile(NamedTuple):
@@ -35,10 +37,12 @@ def pick_rows(picks: Array, at: int, stop: int, rows: Array) -> None:
 @inline
 def fetch_ahead(X: Array, picks: Array, at: int, stop: int) -> None:
     """Start to load the tile after that at `at`. Scattered rows escape the hardware's prefetcher."""
-    d, step = X.shape[1], 64 // X.itemsize
-    if len(picks) and 2 * d >= step:
+    d = X.shape[1]
+    per_line = CACHE_LINE // X.itemsize
+    if len(picks) and 2 * d >= per_line:  # narrower rows share their lines with their neighbors
+        end = minimum(d, _LINES_AHEAD * per_line) + per_line - 1  # a row may start anywhere in a line
         for ahead in range(at + TILE_ROWS, minimum(at + 2 * TILE_ROWS, stop)):
-            for f in range(0, minimum(d, 8 * step) + step - 1, step):
+            for f in range(0, end, per_line):
                 prefetch(X, picks[ahead] * d + f)
 
 
@@ -50,10 +54,11 @@ def fill_tile(X: Array, picks: Array, at: int, stop: int, tile: Tile) -> None:
     d = X.shape[1]
     if d < 4:
         for f in range(d):
-            store(values, f * TILE_ROWS, (cast(gather(X, rows, 0, f, TILE_ROWS), shift) - shift[f]) * scale)
+            column = gather(X, rows, 0, f, TILE_ROWS)
+            store(values, f * TILE_ROWS, (cast(column, shift) - shift[f]) * scale)
         return
     for start in range(0, d, 4):
-        f = minimum(start, d - 4)
+        f = minimum(start, d - 4)  # the last four columns may overlap those before
         for column in gather_four(X, rows, 0, f, TILE_ROWS):
             store(values, f * TILE_ROWS, (cast(column, shift) - shift[f]) * scale)
             f += 1

@@ -65,18 +65,22 @@ def respond(table: Array, is_fuzzy: bool, stiffness: float, power: float) -> Non
         for at in range(i, size, width):
             low = minimum(load(table, at, SPAN), low)
         whole = fill(0.0, SPAN)
-        for at in range(i, size, width):
-            z = load(table, at, SPAN)
-            if not is_fuzzy:
-                term = _exp2((low - z) * stiffness)
-            elif stiffness == 2:
+        # Each rule has a loop of its own: a choice inside one loop can take twice as long.
+        if is_fuzzy:
+            for at in range(i, size, width):
+                z = load(table, at, SPAN)
                 term = low / z
-            else:
-                ratio = low / z
-                term = _exp2(where(ratio < _TINY, -np.inf, _log2(ratio) / (stiffness - 1)))
-            term = where(z == low, 1, term)
-            store(table, at, term)
-            whole = whole + term
+                if stiffness != 2:
+                    term = _exp2(where(term < _TINY, -np.inf, _log2(term) / (stiffness - 1)))
+                term = where(z == low, 1, term)
+                store(table, at, term)
+                whole = whole + term
+        else:
+            for at in range(i, size, width):
+                z = load(table, at, SPAN)
+                term = where(z == low, 1, _exp2((low - z) * stiffness))
+                store(table, at, term)
+                whole = whole + term
         inverse = 1 / whole
         for at in range(i, size, width):
             share = load(table, at, SPAN) * inverse

@@ -81,7 +81,7 @@ def label_exactly(
         fill_tile(X, picks, at, stop, tile)
         best = fill(np.inf, TILE_ROWS)
         nearest = fill(0.0, TILE_ROWS)
-        j = 0
+        j = np.intp(0)
         while j < len(centers):
             for score in score_tile(kind, tile.values, centers, j, None):
                 best, nearest = keep_nearer(score, j, best, nearest)

@@ -17,7 +17,7 @@ import numpy as np
 
 from ..arrays import Array
 from .cpu import SPAN
-from .jit import inline, kernel
+from .jit import inline, kernel, seldom
 from .nearest import add_term, is_trusted, keep_nearer, scale_for
 from .reach import LIMIT
 from .simd.memory import load, packed_item, store
@@ -89,8 +89,11 @@ def _largest_gap(state: Array, j: int) -> float:
     return largest
 
 
-@inline
-def _nearest_rescaled(state: Array) -> int:
+@seldom
+def _nearest_rescaled(state: Array, label: int) -> int:
+    """The nearest center, where the score of the one at `label` cannot be trusted."""
+    if _largest_gap(state, label) == 0:
+        return label
     least_gap = np.inf
     for j in range(int(state[K])):
         least_gap = minimum(_largest_gap(state, j), least_gap)
@@ -105,8 +108,8 @@ def _nearest_rescaled(state: Array) -> int:
 def _nearest(state: Array) -> tuple[int, float]:
     """The nearest center, as `nearest.py` defines it, and the row's cost there, which is not rescaled."""
     label, cost = _lowest_score(state, 1.0)
-    if not is_trusted(cost) and _largest_gap(state, label) > 0:
-        label = _nearest_rescaled(state)
+    if not is_trusted(cost):
+        label = _nearest_rescaled(state, label)
     return label, cost
 
 

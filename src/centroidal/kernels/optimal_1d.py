@@ -1,6 +1,6 @@
 """Optimal cuts of sorted values, when each piece costs its scatter plus a fixed price.
 
-Running totals are pairs of float64, good for 32 digits, so that a piece's scatter survives
+Running totals are pairs of float64 (double-double), good for 32 digits, so that a piece's scatter survives
 however far the piece lies from the rest.
 """
 
@@ -10,6 +10,11 @@ from ..arrays import Array
 from .jit import inline, kernel
 from .layout import weight_of
 from .simd.vector import exact_fma, maximum, minimum
+
+_HIGH, _LOW = range(2)  # the parts of a running total
+# The lines of `links`: where each prefix's last piece starts; and the queue's starts, each with
+# the first end for which it is the best.
+_ANSWERS, _STARTS, _BEST_FROM = range(3)
 
 
 @inline
@@ -28,31 +33,45 @@ def total_outward(values: Array, weights: Array, totals: Array) -> None:
     """
     n = len(values)
     for step in range(n):
-        i, sign = (n // 2 + step, 1) if n // 2 + step < n else (n - 1 - step, -1)
-        old, new = (i, i + 1) if sign > 0 else (i + 1, i)
-        high, low = sign * weight_of(weights, i), 0.0
+        if n // 2 + step < n:  # up from the middle
+            i = n // 2 + step
+            old = i
+            new = i + 1
+            high = weight_of(weights, i)
+        else:  # and then down, where totals are negative
+            i = n - 1 - step
+            old = i + 1
+            new = i
+            high = -weight_of(weights, i)
+        low = 0.0  # the term w x^power is high + low
         for power in range(3):
-            total, lost = _two_sum(totals[old, power, 0], high)
-            totals[new, power, 0], totals[new, power, 1] = _two_sum(total, lost + low + totals[old, power, 1])
+            total, lost = _two_sum(totals[old, power, _HIGH], high)
+            total, lost = _two_sum(total, lost + low + totals[old, power, _LOW])
+            totals[new, power, _HIGH] = total
+            totals[new, power, _LOW] = lost
             product = high * values[i]
-            high, low = product, exact_fma(high, values[i], -product) + low * values[i]
+            low = exact_fma(high, values[i], -product) + low * values[i]
+            high = product
 
 
 @inline
 def _between(totals: Array, i: int, j: int, power: int) -> tuple[float, float]:
-    high, low = _two_sum(totals[j, power, 0], -totals[i, power, 0])
-    return high, low + (totals[j, power, 1] - totals[i, power, 1])
+    """The sum of w x^power over the values `i:j`, as a high and a low part."""
+    high, low = _two_sum(totals[j, power, _HIGH], -totals[i, power, _HIGH])
+    return high, low + (totals[j, power, _LOW] - totals[i, power, _LOW])
 
 
 @inline
 def _scatter(totals: Array, i: int, j: int) -> float:
-    """That of the values `i:j`. For any m it is Q - m S - m t - t^2 / W, where t = S - m W."""
-    i, j = np.uint32(i), np.uint32(j)
-    (w, w_low), (s, s_low), (q, q_low) = (
-        _between(totals, i, j, 0),
-        _between(totals, i, j, 1),
-        _between(totals, i, j, 2),
-    )
+    """The scatter of the values `i:j`, whose sums of w, w x and w x^2 are W, S and Q.
+
+    For any m it is Q - m S - m t - t^2 / W, where t = S - m W.
+    """
+    i = np.uint32(i)
+    j = np.uint32(j)
+    w, w_low = _between(totals, i, j, 0)
+    s, s_low = _between(totals, i, j, 1)
+    q, q_low = _between(totals, i, j, 2)
     if j - i == 1:
         return 0.0
     inverse = 1 / (w + w_low)
@@ -72,36 +91,51 @@ def cut_at_price(
     (Hirschberg and Larmore 1987). `links` is (3, n + 1): the answers, then the queue's two
     lines. `ends` holds the queue's head and tail between calls.
     """
-    n, head, tail = len(totals) - 1, ends[0], ends[1]
+    n = len(totals) - 1
+    head = ends[0]
+    tail = ends[1]
     for j in range(start, stop):
-        while head < tail and links[2, head + 1] <= j:
+        while head < tail and links[_BEST_FROM, head + 1] <= j:
             head += 1
-        i = links[0, j] = links[1, head]
+        i = links[_STARTS, head]
+        links[_ANSWERS, j] = i
         costs[j] = costs[i] + _scatter(totals, i, j) + price
+
         # Find the first end at which j beats the queue's last start: by doubling, then halving.
-        low = maximum(np.intp(links[2, tail]), j + 1) - 1
-        high, stride, first = n + 1, 1, True
+        low = maximum(np.intp(links[_BEST_FROM, tail]), j + 1) - 1
+        high = n + 1
+        stride = 1
+        has_lost = False
         while high - low > 1:
-            end, rival = minimum(low + stride, (low + high) // 2), links[1, tail]
+            end = minimum(low + stride, (low + high) // 2)
+            rival = links[_STARTS, tail]
             if costs[j] + _scatter(totals, j, end) > costs[rival] + _scatter(totals, rival, end):
-                low, stride, first = end, stride * (1 if first else 2), False
-            elif first and tail > head:
+                low = end
+                if has_lost:
+                    stride *= 2
+                has_lost = True
+            elif not has_lost and tail > head:  # the rival is never the best: drop it
                 tail -= 1
-                low, high = maximum(np.intp(links[2, tail]), j + 1) - 1, end
+                low = maximum(np.intp(links[_BEST_FROM, tail]), j + 1) - 1
+                high = end
             else:
                 high = end
         if high <= n:
             tail += 1
-            links[1, tail], links[2, tail] = j, high
-    ends[0], ends[1] = head, tail
+            links[_STARTS, tail] = j
+            links[_BEST_FROM, tail] = high
+    ends[0] = head
+    ends[1] = tail
 
 
 @kernel
 def trace_cuts(totals: Array, links: Array, cuts: Array) -> tuple[int, float]:
     """Write the cuts from the last back to 0. Return the number of pieces, and their scatter."""
-    count, cost, cuts[0] = 0, 0.0, len(totals) - 1
+    cuts[0] = len(totals) - 1
+    count = 0
+    cost = 0.0
     while cuts[count]:
-        cuts[count + 1] = links[0, cuts[count]]
+        cuts[count + 1] = links[_ANSWERS, cuts[count]]
         cost += _scatter(totals, cuts[count + 1], cuts[count])
         count += 1
     return count, cost

@@ -38,7 +38,7 @@ def draw_by_mass(
             whole += _mass(i, weights, costs, labels, per_cost, per_cluster)
     else:
         whole = total
-    passed = 0
+    passed = np.intp(0)
     running = 0.0
     for p in range(len(places)):
         mark = places[p] * whole

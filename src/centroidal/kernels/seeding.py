@@ -36,7 +36,7 @@ def pick_greedily(table: Array, weights: Array, costs: Array, gains: Array, pick
     for p in range(len(table)):
         gains[p] = _gain(table, p, costs, weights)
     for place in range(len(picks)):
-        best = 0
+        best = np.intp(0)
         refreshed = -1
         while True:
             for p in range(len(table)):

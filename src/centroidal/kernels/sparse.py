@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from .cpu import SPAN
+from .cpu import CACHE_LINE, SPAN
+from .float_screen import FLOOR
 from .jit import inline, kernel
 from .layout import weight_of
 from .nearest import add_term, is_trusted, keep_nearer
@@ -14,6 +15,10 @@ from .simd.vector import bits, cast, fill, first_bit, fma, least, maximum, minim
 
 WIDE = 4 * SPAN  # centers scored in one pass over a row
 _PAST_THE_END = 2**62  # a column beyond all others, for a row that has run out of values
+_VALUES_AHEAD = 12  # how far along a row the centers' columns are prefetched, to hide a cache miss
+_FLOAT32_UNIT = 2.0**-24  # the largest relative error of one rounding
+_FLOAT64_UNIT = 2.0**-53
+_CANCELLED = 1e-4  # of a center's square: a smaller cost, found by subtraction, has lost four digits
 
 
 class Csr(NamedTuple):
@@ -33,15 +38,18 @@ class Stripes(NamedTuple):
 @kernel
 def lay_stripes(centers: Array, order: Array, out: Stripes, first: int, last: int) -> None:
     """Fill `out` for the spans of centers `first:last`. `order` is their numbers, the last repeating."""
-    (k, d), values = centers.shape, out.values
+    k, d = centers.shape
     for j in range(first * SPAN, last * SPAN, SPAN):
+        stripe = j // WIDE
+        lane = j % WIDE
         squares = fill(0.0, SPAN)
         for start in range(0, d, 4):
-            f = minimum(start, d - 4)
+            f = minimum(start, d - 4)  # the last four columns may overlap those before
             for column in gather_four(centers, order, j, f, SPAN):
                 x = column * out.scale
-                store(values, (j // WIDE * d + f) * WIDE + j % WIDE, x)
-                squares = fma(x, x, squares) if f >= start else squares
+                store(out.values, (stripe * d + f) * WIDE + lane, x)
+                if f >= start:
+                    squares = fma(x, x, squares)
                 f += 1
         store(out.squares, j, squares)
         for spare in range(k, j + SPAN):
@@ -55,13 +63,15 @@ def score_rows(X: Csr, stripes: Stripes, start: int, stop: int, scores: Array, s
     for stripe in range(len(values)):
         first = stripe * values.shape[1] * WIDE
         for i in range(start, stop):
-            dots, square = cast(fill(0.0, WIDE), values), 0.0
+            dots = cast(fill(0.0, WIDE), values)
+            square = 0.0
             for p in range(X.starts[i], X.starts[i + 1]):
-                ahead = first + X.columns[np.uint64(minimum(p + 12, len(X.columns) - 1))] * WIDE
-                for line in range(0, WIDE, 64 // values.itemsize):
-                    prefetch(values, ahead + line)
+                ahead = X.columns[np.uint64(minimum(p + _VALUES_AHEAD, len(X.columns) - 1))]
+                for lane in range(0, WIDE, CACHE_LINE // values.itemsize):
+                    prefetch(values, first + ahead * WIDE + lane)
                 x = X.values[np.uint64(p)] * stripes.scale
-                dots = fma(load(values, first + X.columns[np.uint64(p)] * WIDE, WIDE), x, dots)
+                column = X.columns[np.uint64(p)]
+                dots = fma(load(values, first + column * WIDE, WIDE), x, dots)
                 square += x * x
             score = fma(cast(dots, np.float64), -2, load(stripes.squares, stripe * WIDE, WIDE))
             store(scores, (i - start) * scores.shape[1] + stripe * WIDE, score)
@@ -76,8 +86,10 @@ def _margin(X: Csr, i: int, d: int, square: float, score: float, unit: float) ->
     and for rounding the two factors, and 2^-53 for each column, in the centers' lengths and in
     the definition itself. A rival at distance r has |c| <= |x| + r.
     """
-    e = (X.starts[i + 1] - X.starts[i] + 8) * unit + (2 * d + 8) * 2.0**-53
-    return 3 * e * (2 * root(square) + root(maximum(score + square, 0) + 8 * e * square)) ** 2 + 2.0**-100
+    count = X.starts[i + 1] - X.starts[i]
+    e = (count + 8) * unit + (2 * d + 8) * _FLOAT64_UNIT
+    distance = root(maximum(score + square, 0) + 8 * e * square)
+    return 3 * e * (2 * root(square) + distance) ** 2 + FLOOR
 
 
 @kernel
@@ -88,29 +100,40 @@ def pick_nearest(
 
     They get -1, and their scores are left infinite for every center that is ruled out.
     """
-    doubts, width, d = 0, scores.shape[1], centers.shape[1]
+    width = scores.shape[1]
+    doubts = 0
     for r in range(len(squares)):
-        i, count, label = start + r, 0, 0
-        for unit in (2.0**-24, 2.0**-53):
-            low = fill(np.inf, SPAN)
+        i = start + r
+        label = 0
+        contenders = 0
+        for unit in (_FLOAT32_UNIT, _FLOAT64_UNIT):
+            lows = fill(np.inf, SPAN)
             for j in range(0, width, SPAN):
-                low = minimum(load(scores, r * width + j, SPAN), low)
-            limit = least(low) + _margin(X, i, d, squares[r], least(low), unit)
-            count = 0
+                lows = minimum(load(scores, r * width + j, SPAN), lows)
+            low = least(lows)
+            limit = low + _margin(X, i, centers.shape[1], squares[r], low, unit)
+
+            contenders = 0
             for j in range(0, width, SPAN):
                 lanes = bits(load(scores, r * width + j, SPAN) <= limit)
                 while lanes:
-                    label, count = j + first_bit(lanes), count + 1
+                    label = j + first_bit(lanes)
+                    contenders += 1
                     lanes &= lanes - 1
-            if count == 1:
+            if contenders == 1:
                 break
+
+            # Score the contenders again in float64, and rule out the rest.
             for j in range(len(centers)):
-                dot, close = 0.0, scores[r, j] <= limit
-                for p in range(X.starts[i], X.starts[i + 1] if close else 0):
-                    dot += (X.values[p] * stripes.scale) * (centers[j, X.columns[p]] * stripes.scale)
-                scores[r, j] = stripes.squares[j] - 2 * dot if close else np.inf
-        labels[i] = label if count == 1 else -1
-        doubts += count != 1
+                if scores[r, j] <= limit:
+                    dot = 0.0
+                    for p in range(X.starts[i], X.starts[i + 1]):
+                        dot += (X.values[p] * stripes.scale) * (centers[j, X.columns[p]] * stripes.scale)
+                    scores[r, j] = stripes.squares[j] - 2 * dot
+                else:
+                    scores[r, j] = np.inf
+        labels[i] = label if contenders == 1 else -1
+        doubts += contenders != 1
     return doubts
 
 
@@ -156,22 +179,26 @@ def measure_pairs(
     """The cost of each of `rows` at its label. `squares` holds the centers' squared lengths, scaled."""
     d = centers.shape[1]
     for place in range(len(rows)):
-        i, j, own, shared = rows[place], labels[place], 0.0, 0.0
+        i = rows[place]
+        j = labels[place]
+        inside = 0.0  # the cost in the row's own columns
+        covered = 0.0  # and the center's square in those
         for p in range(X.starts[i], X.starts[i + 1]):
             c = centers[j, X.columns[p]]
-            own += ((X.values[p] - c) * scale) ** 2
-            shared += (c * scale) ** 2
-        rest = squares[j] - shared
-        if own + rest < 1e-4 * squares[j]:  # the difference has cancelled: sum the gaps instead
-            rests, f = fill(0.0, SPAN), 0
+            inside += ((X.values[p] - c) * scale) ** 2
+            covered += (c * scale) ** 2
+        outside = squares[j] - covered
+        if inside + outside < _CANCELLED * squares[j]:  # sum the stretches between those columns instead
+            totals = fill(0.0, SPAN)
+            f = 0
             for p in range(X.starts[i], X.starts[i + 1] + 1):
                 stop = X.columns[p] if p < X.starts[i + 1] else d
                 for at in range(f, stop, SPAN):
                     gap = load_head(centers, j * d + at, SPAN, stop - at) * scale
-                    rests = fma(gap, gap, rests)
+                    totals = fma(gap, gap, totals)
                 f = stop + 1
-            rest = total(rests)
-        costs[place] = own + rest
+            outside = total(totals)
+        costs[place] = inside + outside
 
 
 @inline
@@ -180,7 +207,8 @@ def _are_equal(X: Csr, a: int, b: int) -> bool:
     if size != X.starts[b + 1] - X.starts[b]:
         return False
     for t in range(size):
-        p, q = X.starts[a] + t, X.starts[b] + t
+        p = X.starts[a] + t
+        q = X.starts[b] + t
         if X.columns[p] != X.columns[q] or X.values[p] != X.values[q]:
             return False
     return True
@@ -191,7 +219,7 @@ def average_rows(X: Csr, weights: Array, members: Array, total_weight: float, me
     """Write the weighted mean of some rows. That of equal rows is exactly the row."""
     for f in range(len(mean)):
         mean[f] = 0
-    count = 1
+    count = 1  # of the members to sum: the first stands for all, unless one differs
     for i in members:
         if not _are_equal(X, members[0], i):
             count = len(members)
@@ -199,4 +227,5 @@ def average_rows(X: Csr, weights: Array, members: Array, total_weight: float, me
     for i in members[:count]:
         share = weight_of(weights, i) / total_weight if count > 1 else 1.0
         for p in range(X.starts[i], X.starts[i + 1]):
-            mean[np.uint64(X.columns[np.uint64(p)])] += share * X.values[np.uint64(p)]
+            column = np.uint64(X.columns[np.uint64(p)])
+            mean[column] += share * X.values[np.uint64(p)]

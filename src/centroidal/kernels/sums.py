@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from .cpu import TILE_ROWS
+from .cpu import CACHE_LINE, TILE_ROWS
 from .jit import inline, kernel
 from .layout import weight_of
 from .simd.memory import append_lanes, item, load, load_head, prefetch, store
@@ -18,15 +18,21 @@ from .simd.vector import bits, cast, fill, fma, lane_numbers, minimum, total, wh
 
 COLUMNS_AT_ONCE = 4  # float64 columns at a time
 _STRIDE = 16  # and along the bulk of a wide row
-_WEIGHT, _SQUARES = range(2)
-# A cluster is summed afresh once its weight or scatter is below this share of what has passed
-# through it. Until then cancellation costs a mean at most 1e-13 of the cluster's radius a step.
+_CAME, _LEFT = range(2)  # the directions of a flow
+_WEIGHT, _SQUARES = range(2)  # and its two numbers
+# A cluster is *stale*, and is summed afresh, once its weight or scatter is below this share of what
+# has passed through it. Until then cancellation costs a mean at most 1e-13 of the cluster's
+# radius a step.
 _STALE = 1e-6
+# Rows are fetched about a fixed amount of work ahead, so more of them when they are narrow.
+_LEAST_ROWS_AHEAD = 2
+_COLUMNS_AHEAD = 128
+_ROW_OVERHEAD = 8  # the fixed work for a row, counted in columns
 
 
 class Sums(NamedTuple):
     labels: Array  # (n + TILE_ROWS,) the cluster that each row is summed in, or -1
-    anchors: Array  # (k, d padded to whole steps)
+    anchors: Array  # (k, d padded to a multiple of COLUMNS_AT_ONCE)
     offsets: Array  # (stripes, k, padded d): the sum of w (x - anchor) scale
     flows: Array  # (stripes, k, 2, 2): weight and squared offsets, that came and that left
     stale: Array  # (k,) which clusters must be summed afresh
@@ -34,33 +40,39 @@ class Sums(NamedTuple):
 
 
 @inline
-def _add(X: Array, i: int, weight: float, stripe: int, j: int, leaving: int, sums: Sums) -> None:
-    anchors, offsets, d = sums.anchors, sums.offsets, X.shape[1]
+def _add(X: Array, i: int, weight: float, stripe: int, j: int, direction: int, sums: Sums) -> None:
+    """Add row i to cluster j's sums in a stripe, or take it out of them if the direction is _LEFT."""
+    anchors = sums.anchors
+    offsets = sums.offsets
+    d = X.shape[1]
     anchor = j * anchors.shape[1]
     at = stripe * anchors.size + anchor
-    signed = -weight if leaving else weight
-    squares, bulk, wide = fill(0.0, COLUMNS_AT_ONCE), d - d % _STRIDE, 0.0
+    signed = -weight if direction == _LEFT else weight
+
+    bulk = d - d % _STRIDE
+    bulk_square = 0.0
     if bulk:
         totals = fill(0.0, _STRIDE)
         for f in range(0, bulk, _STRIDE):
-            gaps = (
-                cast(load(X, i * d + f, _STRIDE), anchors) - load(anchors, anchor + f, _STRIDE)
-            ) * sums.scale
+            xs = cast(load(X, i * d + f, _STRIDE), anchors)
+            gaps = (xs - load(anchors, anchor + f, _STRIDE)) * sums.scale
             store(offsets, at + f, fma(gaps, signed, load(offsets, at + f, _STRIDE)))
             totals = fma(gaps, gaps, totals)
-        wide = total(totals)
+        bulk_square = total(totals)
+    squares = fill(0.0, COLUMNS_AT_ONCE)
     for f in range(bulk, d, COLUMNS_AT_ONCE):
-        x = (
-            load(X, i * d + f, COLUMNS_AT_ONCE)
-            if f + COLUMNS_AT_ONCE <= d
-            else load_head(X, i * d + f, COLUMNS_AT_ONCE, d - f)
-        )
+        if f + COLUMNS_AT_ONCE <= d:
+            x = load(X, i * d + f, COLUMNS_AT_ONCE)
+        else:
+            x = load_head(X, i * d + f, COLUMNS_AT_ONCE, d - f)
         gap = (cast(x, anchors) - load(anchors, anchor + f, COLUMNS_AT_ONCE)) * sums.scale
         store(offsets, at + f, fma(gap, signed, load(offsets, at + f, COLUMNS_AT_ONCE)))
         squares = squares + gap * gap
-    at = ((stripe * len(anchors) + j) * 2 + leaving) * 2
-    flow = where(lane_numbers(2) == _WEIGHT, 1, fill(total(squares) + wide, 2))
-    store(sums.flows, at, fma(flow, weight, load(sums.flows, at, 2)))
+
+    # Both numbers of `flows[stripe, j, direction]` are raised in one step.
+    flow_at = ((stripe * len(anchors) + j) * 2 + direction) * 2
+    flow = where(lane_numbers(2) == _WEIGHT, 1, fill(total(squares) + bulk_square, 2))
+    store(sums.flows, flow_at, fma(flow, weight, load(sums.flows, flow_at, 2)))
 
 
 @kernel
@@ -72,24 +84,31 @@ def move_rows(
     `labels` has a tile's room after its end. The rows are listed first, in the scratch `moved`,
     so that they can be fetched ahead.
     """
-    size, d, moves = -(-len(X) // len(sums.offsets)), X.shape[1], 0
+    n, d = X.shape
+    stripes = len(sums.offsets)
+    stripe_size = (n + stripes - 1) // stripes
+    rows_ahead = _LEAST_ROWS_AHEAD + _COLUMNS_AHEAD // (d + _ROW_OVERHEAD)
+    moves = 0
     for stripe in range(first, last):
-        at, stop = stripe * size, minimum(stripe * size + size, len(X))
+        at = stripe * stripe_size
+        stop = minimum(at + stripe_size, n)
         while at < stop:
             count = 0
             while at < stop and count + TILE_ROWS <= len(moved):
-                lanes = bits(load(labels, at, TILE_ROWS) != load(sums.labels, at, TILE_ROWS))
-                count = append_lanes(moved, count, lanes & (1 << minimum(stop - at, TILE_ROWS)) - 1, at)
+                changed = bits(load(labels, at, TILE_ROWS) != load(sums.labels, at, TILE_ROWS))
+                valid_lanes = (1 << minimum(stop - at, TILE_ROWS)) - 1
+                count = append_lanes(moved, count, changed & valid_lanes, at)
                 at += TILE_ROWS
             for place in range(count):
-                ahead = moved[minimum(place + 2 + 128 // (d + 8), count - 1)]
-                for f in range(0, d, 64 // X.itemsize):
+                ahead = moved[minimum(place + rows_ahead, count - 1)]
+                for f in range(0, d, CACHE_LINE // X.itemsize):
                     prefetch(X, ahead * d + f)
                 i = np.uint32(moved[place])
-                old, weight = sums.labels[i], weight_of(weights, i)
-                _add(X, i, weight, stripe, np.uint32(labels[i]), 0, sums)
+                old = sums.labels[i]
+                weight = weight_of(weights, i)
+                _add(X, i, weight, stripe, np.uint32(labels[i]), np.intp(_CAME), sums)
                 if old >= 0:
-                    _add(X, i, weight, stripe, np.uint32(old), 1, sums)
+                    _add(X, i, weight, stripe, np.uint32(old), np.intp(_LEFT), sums)
                 sums.labels[i] = labels[i]
             moves += count
     return moves
@@ -112,27 +131,35 @@ def restart_stale(X: Array, labels: Array, sums: Sums, anchored: Array) -> None:
 @kernel
 def find_means(sums: Sums, means: Array, weights: Array) -> tuple[float, bool]:
     """Write each cluster's mean and weight. Return the cost about them, and if any is stale."""
-    anchors, offsets, flows = sums.anchors, sums.offsets, sums.flows
+    anchors = sums.anchors
+    flows = sums.flows
     k, d = means.shape
-    cost, any_stale = 0.0, False
+    cost = 0.0
+    any_stale = False
     for j in range(k):
-        came = left = squares = gone = 0.0
+        weight_in = weight_out = squares_in = squares_out = 0.0
         for stripe in range(len(flows)):
-            came, squares = (came + flows[stripe, j, 0, _WEIGHT], squares + flows[stripe, j, 0, _SQUARES])
-            left, gone = left + flows[stripe, j, 1, _WEIGHT], gone + flows[stripe, j, 1, _SQUARES]
-        weight = weights[j] = came - left
-        lengths = fill(0.0, COLUMNS_AT_ONCE)
+            weight_in += flows[stripe, j, _CAME, _WEIGHT]
+            squares_in += flows[stripe, j, _CAME, _SQUARES]
+            weight_out += flows[stripe, j, _LEFT, _WEIGHT]
+            squares_out += flows[stripe, j, _LEFT, _SQUARES]
+        weight = weight_in - weight_out
+        weights[j] = weight
+
+        offset_squares = fill(0.0, COLUMNS_AT_ONCE)
         for f in range(0, d, COLUMNS_AT_ONCE):
             at = j * anchors.shape[1] + f
-            offset = fill(0.0, COLUMNS_AT_ONCE)
-            for stripe in range(len(flows) if weight > 0 else 0):
-                offset = offset + load(offsets, stripe * anchors.size + at, COLUMNS_AT_ONCE)
-            offset = offset / (weight if weight > 0 else 1.0)
-            lengths = fma(offset, offset, lengths)
+            offset = fill(0.0, COLUMNS_AT_ONCE)  # of the mean from the anchor
+            if weight > 0:
+                for stripe in range(len(flows)):
+                    offset = offset + load(sums.offsets, stripe * anchors.size + at, COLUMNS_AT_ONCE)
+                offset = offset / weight
+            offset_squares = fma(offset, offset, offset_squares)
             # A store that overshoots a row is put right by the next; `means` has room after the last.
             store(means, j * d + f, fma(offset, 1 / sums.scale, load(anchors, at, COLUMNS_AT_ONCE)))
-        scatter = squares - gone - weight * total(lengths)
-        sums.stale[j] = not (weight >= _STALE * came and scatter >= _STALE * squares)
+
+        scatter = squares_in - squares_out - weight * total(offset_squares)
+        sums.stale[j] = not (weight >= _STALE * weight_in and scatter >= _STALE * squares_in)
         any_stale |= sums.stale[j]
         cost += scatter
     return cost, any_stale

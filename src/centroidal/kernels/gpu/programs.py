@@ -7,8 +7,10 @@ import triton.language as tl
 
 from . import codes
 
-_DEPTH, _WIDTH, _MARGIN = tl.constexpr(codes.DEPTH), tl.constexpr(codes.WIDTH), tl.constexpr(codes.MARGIN)
-_NONE = tl.constexpr(2**31 - 1)
+_DEPTH = tl.constexpr(codes.DEPTH)
+_WIDTH = tl.constexpr(codes.WIDTH)
+_MARGIN = tl.constexpr(codes.MARGIN)
+_NONE = tl.constexpr(2**31 - 1)  # no center: it sorts after all of them
 T: TypeAlias = tl.tensor
 
 
@@ -17,7 +19,8 @@ def _lowest_scores(
     row_codes: T, rows: T, inverses: T, doubts: T, center_codes: T, terms: T, first: T, k: T, depth: T
 ) -> T:
     """For a tile of rows and one of centers, the least that each true score can be."""
-    centers, columns = first + tl.arange(0, _WIDTH), tl.arange(0, _DEPTH)
+    centers = first + tl.arange(0, _WIDTH)
+    columns = tl.arange(0, _DEPTH)
     left = row_codes + rows[:, None] * depth + columns[None, :]
     right = center_codes + centers.to(tl.int64)[None, :] * depth + columns[:, None]
     products = tl.zeros((rows.shape[0], _WIDTH), tl.float32)
@@ -47,19 +50,27 @@ def screen(
     elsewhere, minus infinity.
     """
     rows = tl.minimum(tl.program_id(0).to(tl.int64) * ROWS + tl.arange(0, ROWS), n - 1)
-    inverses, doubts = tl.load(row_terms + rows), tl.load(row_terms + n + rows)
-    best, second = tl.full((ROWS,), float("inf"), tl.float32), tl.full((ROWS,), float("inf"), tl.float32)
-    label, rival = tl.zeros((ROWS,), tl.int32), tl.zeros((ROWS,), tl.int32)
+    inverses = tl.load(row_terms + rows)
+    doubts = tl.load(row_terms + n + rows)
+    best = tl.full((ROWS,), float("inf"), tl.float32)
+    second = tl.full((ROWS,), float("inf"), tl.float32)
+    label = tl.zeros((ROWS,), tl.int32)
+    rival = tl.zeros((ROWS,), tl.int32)
     for first in range(0, k, _WIDTH):
         scores = _lowest_scores(row_codes, rows, inverses, doubts, center_codes, terms, first, k, depth)
         low, at = tl.min(scores, 1, return_indices=True)
         scores = tl.where(tl.arange(0, _WIDTH)[None, :] == at[:, None], float("inf"), scores)
         next_low, next_at = tl.min(scores, 1, return_indices=True)
+        # The new second is the better of what is kept of the old two, and what is left of the tile's two.
         leads = low < best
-        kept, kept_at = tl.where(leads, best, second), tl.where(leads, label, rival)
-        new, new_at = tl.where(leads, next_low, low), first + tl.where(leads, next_at, at)
-        second, rival = tl.minimum(kept, new), tl.where(new < kept, new_at, kept_at)
-        best, label = tl.minimum(best, low), tl.where(leads, first + at, label)
+        kept = tl.where(leads, best, second)
+        kept_at = tl.where(leads, label, rival)
+        new = tl.where(leads, next_low, low)
+        new_at = first + tl.where(leads, next_at, at)
+        second = tl.minimum(kept, new)
+        rival = tl.where(new < kept, new_at, kept_at)
+        best = tl.minimum(best, low)
+        label = tl.where(leads, first + at, label)
     limit = best + 2 * doubts * tl.load(terms + 2 * k + label) + tl.load(row_terms + n + n + rows)
     limit += 3 * _MARGIN * inverses * tl.load(terms + label)
     tl.store(near + rows, label)
@@ -69,6 +80,7 @@ def screen(
 
 @triton.jit
 def _read(pointers: T, mask: T) -> T:
+    """The values as float64, with zeros outside the mask."""
     values = tl.load(pointers, mask, 0)
     if values.dtype != tl.float64:
         values = values.to(tl.float32)  # every smaller type converts to this exactly
@@ -95,7 +107,8 @@ def measure(
     """The cost of each picked row at the center of the matching label."""
     places = tl.program_id(0).to(tl.int64) * ROWS + tl.arange(0, ROWS)
     wanted = places < count
-    rows, own = tl.load(picks + places, wanted, 0), tl.load(labels + places, wanted, 0)
+    rows = tl.load(picks + places, wanted, 0)
+    own = tl.load(labels + places, wanted, 0)
     tl.store(costs + places, _pair_costs(X, rows, centers, own, wanted, scale, d), wanted)
 
 
@@ -122,19 +135,24 @@ def recheck(
     """Measure the picked rows against each center within their limits. `costs` gets the lowest two."""
     places = tl.minimum(tl.program_id(0).to(tl.int64) * ROWS + tl.arange(0, ROWS), count - 1)
     rows = tl.load(picks + places)
-    inverses, doubts, limit = tl.load(row_terms + rows), tl.load(row_terms + n + rows), tl.load(limits + rows)
-    best, second = tl.full((ROWS,), float("inf"), tl.float64), tl.full((ROWS,), float("inf"), tl.float64)
+    inverses = tl.load(row_terms + rows)
+    doubts = tl.load(row_terms + n + rows)
+    limit = tl.load(limits + rows)
+    best = tl.full((ROWS,), float("inf"), tl.float64)
+    second = tl.full((ROWS,), float("inf"), tl.float64)
     label = tl.zeros((ROWS,), tl.int32)
     for first in range(0, k, _WIDTH):
         scores = _lowest_scores(row_codes, rows, inverses, doubts, center_codes, terms, first, k, depth)
         rivals = tl.where(scores <= limit[:, None], first + tl.arange(0, _WIDTH)[None, :], _NONE)
         rival = tl.min(rivals, 1)
         while tl.min(rival, 0) < _NONE:
-            cost = tl.where(
-                rival < _NONE, _pair_costs(X, rows, centers, rival, rival < _NONE, scale, d), float("inf")
-            )
-            second, label = tl.minimum(second, tl.maximum(best, cost)), tl.where(cost < best, rival, label)
-            best, rivals = tl.minimum(best, cost), tl.where(rivals == rival[:, None], _NONE, rivals)
+            has_rival = rival < _NONE
+            cost = _pair_costs(X, rows, centers, rival, has_rival, scale, d)
+            cost = tl.where(has_rival, cost, float("inf"))
+            second = tl.minimum(second, tl.maximum(best, cost))
+            label = tl.where(cost < best, rival, label)
+            best = tl.minimum(best, cost)
+            rivals = tl.where(rivals == rival[:, None], _NONE, rivals)
             rival = tl.min(rivals, 1)
     tl.store(labels + rows, label)
     tl.store(costs + places, best)
@@ -147,15 +165,19 @@ def add_runs(X: T, weights: T, order: T, runs: T, scale: T, sums: T, d: T, ROWS:
 
     A line of `runs` holds the places in `order` of its start, its end and its anchor.
     """
-    run, columns = tl.program_id(0).to(tl.int64), tl.program_id(1) * _DEPTH + tl.arange(0, _DEPTH)
-    start, stop = tl.load(runs + 3 * run), tl.load(runs + 3 * run + 1)
-    anchor = _read(X + tl.load(order + tl.load(runs + 3 * run + 2)) * d + columns, columns < d)
+    run = tl.program_id(0).to(tl.int64)
+    columns = tl.program_id(1) * _DEPTH + tl.arange(0, _DEPTH)
+    start = tl.load(runs + 3 * run)
+    stop = tl.load(runs + 3 * run + 1)
+    anchor_row = tl.load(order + tl.load(runs + 3 * run + 2))
+    anchor = _read(X + anchor_row * d + columns, columns < d)
     totals = tl.zeros((ROWS, _DEPTH), tl.float64)
     for at in range(start, stop, ROWS):
         places = at + tl.arange(0, ROWS)
         rows = tl.load(order + places, places < stop, 0)
         mask = (places < stop)[:, None] & (columns < d)[None, :]
-        gaps = (_read(X + rows[:, None] * d + columns[None, :], mask) - anchor[None, :]) * tl.load(scale)
+        values = _read(X + rows[:, None] * d + columns[None, :], mask)
+        gaps = (values - anchor[None, :]) * tl.load(scale)
         terms = tl.where(mask, gaps, (columns == d).to(tl.float64)[None, :])
         totals += terms * tl.load(weights + rows, places < stop, 0)[:, None]
     tl.store(sums + run * (d + 1) + columns, tl.sum(totals, 0), columns <= d)

@@ -4,6 +4,7 @@ Narrow data puts a tile of rows across the lanes and walks over the centers. Wid
 panel of centers across the lanes, as integer codes, and walks over the rows.
 """
 
+import functools
 from typing import Any
 
 from llvmlite import ir
@@ -12,11 +13,14 @@ from numba.core import cgutils
 
 from .. import cpu
 from ..distance_kinds import Absolutes, PlainSquares, Products, Squares
-from .memory import address, read
+from .memory import address, extent, read, read_numbers, write
 from .vector import I32, I64, Vector, call, join, lesser, math, primitive, shuffle, splat
+
+_LISTED_AT_ONCE = 4  # points that `score_listed` takes: lists are short, so more would be padding
 
 
 def _add_column(builder: Any, kind: type, total: Any, x: Any, c: Any) -> Any:
+    """Add one column's term to a total."""
     if getattr(x.type, "element", None) == I32:  # each lane holds the 16-bit codes of two columns
         return _add_codes(builder, 16, total, x, c)
     if kind is Products:
@@ -31,38 +35,49 @@ def _add_column(builder: Any, kind: type, total: Any, x: Any, c: Any) -> Any:
 
 def _add_codes(builder: Any, bits: int, total: Any, panel: Any, row: Any) -> Any:
     """Add to each 32-bit lane the products of the 8- or 16-bit codes packed in it."""
-    pack, count = 32 // bits, total.type.count
     instruction = cpu.BYTE_DOT if bits == 8 else cpu.WORD_DOT
-    if instruction is None:  # the same sums, slowly, so that any CPU can test either width
-        codes, wide = (ir.VectorType(ir.IntType(bits), count * pack), ir.VectorType(I32, count * pack))
-        widen = builder.zext if bits == 8 and cpu.BYTE_BIAS else builder.sext
-        x, y = (widen(builder.bitcast(panel, codes), wide), builder.sext(builder.bitcast(row, codes), wide))
-        products = builder.mul(x, y)
-        for j in range(pack):
-            total = builder.add(total, shuffle(builder, products, products, range(j, count * pack, pack)))
-        return total
+    if instruction is None:
+        return _add_codes_slowly(builder, bits, total, panel, row)
     name, lanes = instruction
-    codes, parts = ir.VectorType(ir.IntType(bits), lanes * pack), []
-    for j in range(0, count, lanes):
-        t, x, y = (shuffle(builder, v, v, range(j, j + lanes)) for v in (total, panel, row))
-        x, y = builder.bitcast(x, codes), builder.bitcast(y, codes)
-        if bits == 8:
-            parts.append(call(builder, name, t.type, t, x, y))
+    codes = ir.VectorType(ir.IntType(bits), lanes * 32 // bits)
+    parts = []
+    for first in range(0, total.type.count, lanes):
+        register = range(first, first + lanes)
+        part = shuffle(builder, total, total, register)
+        x = builder.bitcast(shuffle(builder, panel, panel, register), codes)
+        y = builder.bitcast(shuffle(builder, row, row, register), codes)
+        if bits == 8:  # this instruction does the adding too
+            parts.append(call(builder, name, part.type, part, x, y))
         else:
-            parts.append(builder.add(t, call(builder, name, t.type, x, y)))
+            parts.append(builder.add(part, call(builder, name, part.type, x, y)))
     return join(builder, parts)
+
+
+def _add_codes_slowly(builder: Any, bits: int, total: Any, panel: Any, row: Any) -> Any:
+    """The same sums with no special instruction, so that any CPU can test either width."""
+    per_lane = 32 // bits
+    count = total.type.count * per_lane
+    codes = ir.VectorType(ir.IntType(bits), count)
+    wide = ir.VectorType(I32, count)
+    widen_panel = builder.zext if bits == 8 and cpu.BYTE_BIAS else builder.sext
+    x = widen_panel(builder.bitcast(panel, codes), wide)
+    y = builder.sext(builder.bitcast(row, codes), wide)
+    products = builder.mul(x, y)
+    for j in range(per_lane):
+        total = builder.add(total, shuffle(builder, products, products, range(j, count, per_lane)))
+    return total
 
 
 def _loop(builder: Any, add: Any, totals: list[Any], lanes: Any, points: list[Any], depth: Any) -> list[Any]:
     """Fold `depth` vectors at `lanes` with the scalars at each of `points`."""
-    llvm_type = totals[0].type
+    vector_type = totals[0].type
     slots = [cgutils.alloca_once_value(builder, total) for total in totals]
-    lanes = builder.bitcast(lanes, llvm_type.as_pointer())
-    points = [builder.bitcast(point, llvm_type.element.as_pointer()) for point in points]
+    lanes = builder.bitcast(lanes, vector_type.as_pointer())
+    points = [builder.bitcast(point, vector_type.element.as_pointer()) for point in points]
     with cgutils.for_range(builder, depth) as column:
-        x = read(builder, builder.gep(lanes, [column.index]), llvm_type)
+        x = read(builder, builder.gep(lanes, [column.index]), vector_type)
         for slot, point in zip(slots, points, strict=True):
-            c = splat(builder, builder.load(builder.gep(point, [column.index])), llvm_type.count)
+            c = splat(builder, builder.load(builder.gep(point, [column.index])), vector_type.count)
             builder.store(add(builder.load(slot), x, c), slot)
         body = builder.block
     _forbid_unrolling(builder.module, body.terminator)
@@ -77,43 +92,41 @@ def _forbid_unrolling(module: Any, branch: Any) -> None:
     branch.set_metadata("llvm.loop", node)
 
 
-def _score(
-    context: Any,
-    builder: Any,
-    kind: Any,
-    lanes: Any,
-    llvm_type: Any,
-    points: Any,
-    rows: list[Any],
-    totals: list[Any],
-) -> list[Any]:
-    d = builder.extract_value(context.make_array(llvm_type)(context, builder, points).shape, 1)
-    pointers = [address(context, builder, llvm_type, points, builder.mul(row, d)) for row in rows]
-    return _loop(
-        builder, lambda *x: _add_column(builder, kind.instance_class, *x), totals, lanes, pointers, d
-    )
+def _row_addresses(context: Any, builder: Any, array_type: Any, array: Any, rows: list[Any]) -> list[Any]:
+    width = extent(context, builder, array_type, array, 1)
+    return [address(context, builder, array_type, array, builder.mul(row, width)) for row in rows]
+
+
+def _zeros(context: Any, vectors: Any) -> list[Any]:
+    """A zero for each of a tuple of vectors."""
+    return [context.get_value_type(vectors.dtype)(None)] * vectors.count
 
 
 @primitive
 def score_tile(_: Any, kind: Any, tile: Any, points: Any, first: Any, starts: Any) -> Any:
-    """Score a (d, TILE_ROWS) tile against the block of `points` (k, d) from `first` on.
+    """Score a (d, TILE_ROWS) tile against POINTS_AT_ONCE of the `points` (k, d), from `first` on.
 
-    The last point stands in for any past the end. Totals begin at `starts[j]`, or 0 for None.
+    In float64 it takes half as many. The last point stands in for any past the end. Totals begin
+    at `starts[j]`, or 0 for None.
     """
-    result = types.UniTuple(Vector(tile.dtype, cpu.TILE_ROWS), cpu.POINTS_AT_ONCE * 32 // tile.dtype.bitwidth)
+    count = cpu.POINTS_AT_ONCE * 32 // tile.dtype.bitwidth
+    result = types.UniTuple(Vector(tile.dtype, cpu.TILE_ROWS), count)
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        k = builder.extract_value(context.make_array(points)(context, builder, args[2]).shape, 0)
-        numbers = [builder.add(args[3], I64(j)) for j in range(result.count)]
-        totals = [context.get_value_type(result.dtype)(None)] * result.count
-        if starts != types.none:
-            firsts = [builder.load(address(context, builder, starts, args[4], j)) for j in numbers]
+        _, tile_data, points_data, first, starts_data = args
+        numbers = [builder.add(first, I64(j)) for j in range(count)]
+        if starts == types.none:
+            totals = _zeros(context, result)
+        else:
+            firsts = [builder.load(address(context, builder, starts, starts_data, j)) for j in numbers]
             totals = [splat(builder, start, cpu.TILE_ROWS) for start in firsts]
-        rows = [lesser(builder, j, builder.sub(k, I64(1))) for j in numbers]
-        lanes = address(context, builder, tile, args[1], I64(0))
-        return context.make_tuple(
-            builder, result, _score(context, builder, kind, lanes, points, args[2], rows, totals)
-        )
+        last = builder.sub(extent(context, builder, points, points_data, 0), I64(1))
+        rows = [lesser(builder, j, last) for j in numbers]
+        lanes = address(context, builder, tile, tile_data, I64(0))
+        pointers = _row_addresses(context, builder, points, points_data, rows)
+        d = extent(context, builder, points, points_data, 1)
+        add = functools.partial(_add_column, builder, kind.instance_class)
+        return context.make_tuple(builder, result, _loop(builder, add, totals, lanes, pointers, d))
 
     assert points.dtype == tile.dtype
     return result(kind, tile, points, types.intp, starts), emit
@@ -128,69 +141,65 @@ def fold(typing: Any, step: Any, scores: Any, first: Any, state: Any, extra: Any
     signature = typing.resolve_function_type(step, (scores.dtype, types.int32, state, extra), {})
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        function, value = context.get_function(step, signature), args[3]
+        _, scores_data, first, value, extra_data = args
+        function = context.get_function(step, signature)
         for j in range(scores.count):
-            number = builder.trunc(builder.add(args[2], I64(j)), I32)
-            value = function(builder, (builder.extract_value(args[1], j), number, value, args[4]))
+            number = builder.trunc(builder.add(first, I64(j)), I32)
+            value = function(builder, (builder.extract_value(scores_data, j), number, value, extra_data))
         return value
 
     return state(step, scores, types.intp, state, extra), emit
 
 
-def _listed(context: Any, builder: Any, llvm_type: Any, array: Any, at: Any, count: int) -> list[Any]:
-    first = address(context, builder, llvm_type, array, at)
-    return [builder.sext(builder.load(builder.gep(first, [I64(j)])), I64) for j in range(count)]
-
-
 @primitive
 def score_listed(_: Any, kind: Any, tiles: Any, number: Any, points: Any, which: Any, at: Any) -> Any:
     """Score `tiles[number]` against the four points listed in `which` from `at` on."""
-    result = types.UniTuple(Vector(tiles.dtype, cpu.TILE_ROWS), 4)
+    result = types.UniTuple(Vector(tiles.dtype, cpu.TILE_ROWS), _LISTED_AT_ONCE)
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        lines = builder.extract_value(context.make_array(tiles)(context, builder, args[1]).shape, 1)
-        lanes = address(
-            context, builder, tiles, args[1], builder.mul(args[2], builder.mul(lines, I64(cpu.TILE_ROWS)))
-        )
-        rows = _listed(context, builder, which, args[4], args[5], 4)
-        zeros = [context.get_value_type(result.dtype)(None)] * 4
-        return context.make_tuple(
-            builder, result, _score(context, builder, kind, lanes, points, args[3], rows, zeros)
-        )
+        _, tiles_data, number, points_data, which_data, at = args
+        tile_size = builder.mul(extent(context, builder, tiles, tiles_data, 1), I64(cpu.TILE_ROWS))
+        lanes = address(context, builder, tiles, tiles_data, builder.mul(number, tile_size))
+        rows = read_numbers(context, builder, which, which_data, at, result.count)
+        pointers = _row_addresses(context, builder, points, points_data, rows)
+        d = extent(context, builder, points, points_data, 1)
+        add = functools.partial(_add_column, builder, kind.instance_class)
+        totals = _loop(builder, add, _zeros(context, result), lanes, pointers, d)
+        return context.make_tuple(builder, result, totals)
 
     return result(kind, tiles, types.intp, points, which, types.intp), emit
 
 
 @primitive
 def score_panel(_: Any, panels: Any, number: Any, codes: Any, rows: Any, at: Any, out: Any) -> Any:
-    """Store the products of one of `panels` (P, words, PANEL) with the `codes` of PANEL_ROWS `rows`."""
-    result = types.UniTuple(Vector(types.int32, cpu.PANEL), cpu.PANEL_ROWS)
+    """Store the products of `panels[number]` with the `codes` of PANEL_ROWS `rows`, listed from `at` on."""
+    products = types.UniTuple(Vector(types.int32, cpu.PANEL), cpu.PANEL_ROWS)
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        words = builder.extract_value(context.make_array(panels)(context, builder, args[0]).shape, 1)
-        width = builder.extract_value(context.make_array(codes)(context, builder, args[2]).shape, 1)
-        offset = builder.mul(args[1], builder.mul(words, I64(cpu.PANEL)))
-        numbers = _listed(context, builder, rows, args[3], args[4], result.count)
-        pointers = [address(context, builder, codes, args[2], builder.mul(i, width)) for i in numbers]
-        zeros = [context.get_value_type(result.dtype)(None)] * result.count
-        lanes = address(context, builder, panels, args[0], offset)
-        totals = _loop(
-            builder, lambda *x: _add_codes(builder, codes.dtype.bitwidth, *x), zeros, lanes, pointers, words
-        )
+        panels_data, number, codes_data, rows_data, at, out_data = args
+        depth = extent(context, builder, panels, panels_data, 1)
+        offset = builder.mul(number, builder.mul(depth, I64(cpu.PANEL)))
+        numbers = read_numbers(context, builder, rows, rows_data, at, products.count)
+        pointers = _row_addresses(context, builder, codes, codes_data, numbers)
+        lanes = address(context, builder, panels, panels_data, offset)
+        add = functools.partial(_add_codes, builder, codes.dtype.bitwidth)
+        totals = _loop(builder, add, _zeros(context, products), lanes, pointers, depth)
         for j, total in enumerate(totals):
-            pointer = address(context, builder, out, args[5], I64(j * cpu.PANEL))
-            builder.store(total, builder.bitcast(pointer, total.type.as_pointer()), align=1)
+            write(builder, address(context, builder, out, out_data, I64(j * cpu.PANEL)), total)
 
     return types.none(panels, types.intp, codes, rows, types.intp, out), emit
 
 
 @primitive
 def add_gap(_: Any, kind: Any, total: Any, gap: Any) -> Any:
-    """Fold a vector of differences into `total`. For products this sums their squares."""
-    llvm_type = Squares if kind.instance_class is Products else kind.instance_class
-    return total(kind, total, total), lambda _c, b, _s, x: _add_column(
-        b, llvm_type, x[1], x[2], x[2].type(None)
-    )
+    """Fold a difference, or a vector of them, into `total`. For products this sums their squares."""
+    term = Squares if kind.instance_class is Products else kind.instance_class
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        _, total, gap = args
+        return _add_column(builder, term, total, gap, gap.type(None))
+
+    return total(kind, total, total), emit
 
 
 @primitive
@@ -202,5 +211,6 @@ def is_squared(_: Any, kind: Any) -> Any:
 
 @primitive
 def is_product(_: Any, kind: Any) -> Any:
+    """Whether the kind is PRODUCTS."""
     answer = kind.instance_class is Products
     return types.boolean(kind), lambda context, *_: context.get_constant(types.boolean, answer)

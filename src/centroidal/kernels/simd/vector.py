@@ -1,11 +1,15 @@
 """The vector type, with arithmetic, comparisons and reductions.
 
 Wherever a vector meets a scalar, the scalar is cast to the vector's type and fills every lane.
+
+A function marked `primitive` is a Numba intrinsic. It runs while a kernel is compiled, receives its
+arguments' types, and returns a signature with a function that emits the LLVM code. A function that
+takes a `builder` is a part of such an emitter, and works on LLVM values.
 """
 
 import functools
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from llvmlite import ir
@@ -13,7 +17,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-I32, I64 = ir.IntType(32), ir.IntType(64)
+I32 = ir.IntType(32)
+I64 = ir.IntType(64)
 primitive: Any = intrinsic(prefer_literal=True)
 
 
@@ -21,7 +26,8 @@ class Vector(types.Type):
     """`count` lanes of `dtype`."""
 
     def __init__(self, dtype: Any, count: int) -> None:
-        self.dtype, self.count = types.unliteral(dtype), count
+        self.dtype = types.unliteral(dtype)
+        self.count = count
         super().__init__(f"Vector({self.dtype}, {count})")
 
 
@@ -37,6 +43,7 @@ def is_float(value: Any) -> bool:
 
 
 def shuffle(builder: Any, a: Any, b: Any, lanes: Any) -> Any:
+    """The chosen lanes of `a` and `b`, where those of `b` are numbered after those of `a`."""
     lanes = list(lanes)
     return builder.shuffle_vector(a, b, ir.VectorType(I32, len(lanes))(lanes))
 
@@ -50,6 +57,7 @@ def join(builder: Any, parts: list[Any]) -> Any:
 
 
 def splat(builder: Any, scalar: Any, count: int) -> Any:
+    """A vector with the scalar in every lane."""
     first = builder.insert_element(ir.VectorType(scalar.type, 1)(ir.Undefined), scalar, I32(0))
     return builder.shuffle_vector(first, first, ir.VectorType(I32, count)(None))
 
@@ -59,11 +67,11 @@ def call(builder: Any, name: str, result: Any, *args: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
 
 
-def suffix(kind: Any) -> str:
+def suffix(llvm_type: Any) -> str:
     """A type as LLVM spells it in the name of an overloaded intrinsic."""
-    if isinstance(kind, ir.VectorType):
-        return f"v{kind.count}{kind.element.intrinsic_name}"
-    return str(kind.intrinsic_name)
+    if isinstance(llvm_type, ir.VectorType):
+        return f"v{llvm_type.count}{llvm_type.element.intrinsic_name}"
+    return str(llvm_type.intrinsic_name)
 
 
 def math(builder: Any, name: str, *args: Any) -> Any:
@@ -73,7 +81,9 @@ def math(builder: Any, name: str, *args: Any) -> Any:
 def compare(builder: Any, relation: str, a: Any, b: Any) -> Any:
     if not is_float(a):
         return builder.icmp_signed(relation, a, b)
-    return (builder.fcmp_unordered if relation == "!=" else builder.fcmp_ordered)(relation, a, b)
+    if relation == "!=":  # the one relation that holds for NaN
+        return builder.fcmp_unordered(relation, a, b)
+    return builder.fcmp_ordered(relation, a, b)
 
 
 def lesser(builder: Any, a: Any, b: Any) -> Any:
@@ -94,17 +104,20 @@ def coerce(context: Any, builder: Any, value: Any, source: Any, target: Any) -> 
         return context.cast(builder, value, source, target)
     if not isinstance(source, Vector):
         return splat(builder, context.cast(builder, value, source, target.dtype), target.count)
-    old, new, kind = source.dtype, target.dtype, context.get_value_type(target)
+    old = source.dtype
+    new = target.dtype
     if old == new:
         return value
     grows = new.bitwidth > old.bitwidth
-    if isinstance(old, types.Float):
-        if isinstance(new, types.Float):
-            return (builder.fpext if grows else builder.fptrunc)(value, kind)
-        return builder.fptosi(value, kind)
-    if isinstance(new, types.Float):
-        return (builder.sitofp if old.signed else builder.uitofp)(value, kind)
-    return (builder.sext if grows else builder.trunc)(value, kind)
+    if isinstance(old, types.Float) and isinstance(new, types.Float):
+        convert = builder.fpext if grows else builder.fptrunc
+    elif isinstance(old, types.Float):
+        convert = builder.fptosi
+    elif isinstance(new, types.Float):
+        convert = builder.sitofp if old.signed else builder.uitofp
+    else:
+        convert = builder.sext if grows else builder.trunc
+    return convert(value, context.get_value_type(target))
 
 
 def _common(*operands: Any) -> Any:
@@ -113,15 +126,19 @@ def _common(*operands: Any) -> Any:
 
 
 def _lanewise(build: Callable[..., Any]) -> Callable[..., Any]:
+    """An emitter that brings its operands to their common type, and hands them to `build`."""
+
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind = _common(*signature.args)
+        common = _common(*signature.args)
         pairs = zip(args, signature.args, strict=True)
-        return build(builder, *(coerce(context, builder, arg, t, kind) for arg, t in pairs))
+        return build(builder, *(coerce(context, builder, arg, t, common) for arg, t in pairs))
 
     return emit
 
 
 def _define(symbol: Any, build: Callable[..., Any], gives_mask: bool = False) -> None:
+    """Give vectors a binary operator."""
+
     def result(a: Any, b: Any) -> Any:
         if not isinstance(a, Vector) and not isinstance(b, Vector):
             return None
@@ -141,10 +158,10 @@ _define(operator.or_, lambda b, x, y: b.or_(x, y))
 _define(operator.xor, lambda b, x, y: b.xor(x, y))
 _define(operator.rshift, lambda b, x, y: b.ashr(x, y))
 _define(operator.lshift, lambda b, x, y: b.shl(x, y))
-_define(operator.lt, lambda b, x, y: compare(b, "<", x, y), True)
-_define(operator.le, lambda b, x, y: compare(b, "<=", x, y), True)
-_define(operator.eq, lambda b, x, y: compare(b, "==", x, y), True)
-_define(operator.ne, lambda b, x, y: compare(b, "!=", x, y), True)
+_define(operator.lt, lambda b, x, y: compare(b, "<", x, y), gives_mask=True)
+_define(operator.le, lambda b, x, y: compare(b, "<=", x, y), gives_mask=True)
+_define(operator.eq, lambda b, x, y: compare(b, "==", x, y), gives_mask=True)
+_define(operator.ne, lambda b, x, y: compare(b, "!=", x, y), gives_mask=True)
 
 
 @primitive
@@ -177,25 +194,28 @@ def magnitude(_: Any, a: Any) -> Any:
 
 @primitive
 def where(_: Any, mask: Any, a: Any, b: Any) -> Any:
-    kind = _common(a, b)
+    """`a` where the mask is set, and otherwise `b`, with no branch."""
+    result = _common(a, b)
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        first = coerce(context, builder, args[1], a, kind)
-        return builder.select(args[0], first, coerce(context, builder, args[2], b, kind))
+        first = coerce(context, builder, args[1], a, result)
+        second = coerce(context, builder, args[2], b, result)
+        return builder.select(args[0], first, second)
 
-    return kind(mask, a, b), emit
+    return result(mask, a, b), emit
 
 
 @primitive
 def fill(_: Any, value: Any, count: Any) -> Any:
-    kind = Vector(value, count.literal_value)
-    return kind(value, count), lambda c, builder, _, args: coerce(c, builder, args[0], value, kind)
+    """A vector of `count` lanes that all hold the value."""
+    result = Vector(value, count.literal_value)
+    return result(value, count), lambda c, builder, _, args: coerce(c, builder, args[0], value, result)
 
 
 @primitive
 def lane_numbers(_: Any, count: Any) -> Any:
-    kind = Vector(types.int32, count.literal_value)
-    return kind(count), lambda context, *_: context.get_value_type(kind)(list(range(kind.count)))
+    result = Vector(types.int32, count.literal_value)
+    return result(count), lambda context, *_: context.get_value_type(result)(list(range(result.count)))
 
 
 def _element(like: Any) -> Any:
@@ -205,22 +225,33 @@ def _element(like: Any) -> Any:
 @primitive
 def cast(_: Any, value: Any, like: Any) -> Any:
     """Convert to a NumPy scalar type, or to the element type of an array or a vector."""
-    kind = Vector(_element(like), value.count) if isinstance(value, Vector) else _element(like)
-    return kind(value, like), lambda c, builder, _, args: coerce(c, builder, args[0], value, kind)
+    result = Vector(_element(like), value.count) if isinstance(value, Vector) else _element(like)
+    return result(value, like), lambda c, builder, _, args: coerce(c, builder, args[0], value, result)
 
 
 @primitive
 def reinterpret(_: Any, value: Any, like: Any) -> Any:
     """The same bits as another type of the same width."""
-    kind = Vector(_element(like), value.count) if isinstance(value, Vector) else _element(like)
-    return kind(value, like), lambda c, b, _, args: b.bitcast(args[0], c.get_value_type(kind))
+    result = Vector(_element(like), value.count) if isinstance(value, Vector) else _element(like)
+    return result(value, like), lambda c, b, _, args: b.bitcast(args[0], c.get_value_type(result))
 
 
 def fold_lanes(builder: Any, value: Any, build: Callable[..., Any]) -> Any:
+    """Reduce a vector to a scalar, by combining its halves again and again."""
     while (count := value.type.count) > 1:
         low = shuffle(builder, value, value, range(count // 2))
-        value = build(builder, low, shuffle(builder, value, value, range(count // 2, count)))
+        high = shuffle(builder, value, value, range(count // 2, count))
+        value = build(builder, low, high)
     return builder.extract_element(value, I32(0))
+
+
+def in_every_four(picks: Iterable[int], count: int) -> list[int]:
+    """The lanes for `shuffle` that make the same picks in every four lanes of two vectors of `count`.
+
+    Picks 0 to 3 are from the first vector's four, and 4 to 7 from the second's.
+    """
+    places = [pick % 4 + count * (pick // 4) for pick in picks]
+    return [first + place for first in range(0, count, 4) for place in places]
 
 
 @primitive
@@ -250,6 +281,7 @@ def bits(_: Any, mask: Any) -> Any:
 
 @primitive
 def first_bit(_: Any, word: Any) -> Any:
+    """The place of the lowest set bit. Kernels then clear it with `word &= word - 1`."""
     return word(word), lambda _c, builder, _s, args: builder.cttz(args[0], cgutils.false_bit)
 
 
@@ -259,10 +291,9 @@ def four_totals(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
 
     def emit(_c: Any, builder: Any, _s: Any, args: Any) -> Any:
         def add_pairs(x: Any, y: Any) -> Any:
-            evens = [g + p % 4 + a.count * (p // 4) for g in range(0, a.count, 4) for p in (0, 2, 4, 6)]
-            return plus(
-                builder, shuffle(builder, x, y, evens), shuffle(builder, x, y, (e + 1 for e in evens))
-            )
+            evens = shuffle(builder, x, y, in_every_four((0, 2, 4, 6), a.count))
+            odds = shuffle(builder, x, y, in_every_four((1, 3, 5, 7), a.count))
+            return plus(builder, evens, odds)
 
         both = add_pairs(add_pairs(*args[:2]), add_pairs(*args[2:]))
         fours = [shuffle(builder, both, both, range(g, g + 4)) for g in range(0, a.count, 4)]
