@@ -49,11 +49,11 @@ _LEAST_TERMS = 2e5  # below this, any screen takes longer to set up than it save
 _WIDEST = 2**17  # the screens' error bounds hold below this many columns
 
 # The ball tree.
-_TREE_MOST_COLUMNS = 4  # in more, a ball is seldom clear of all but one center
 _TREE_LEAST_ROWS = 8000  # fewer are scored in less time than they are sorted
 _TREE_ROWS_A_CORNER = 4  # for each of a cluster's 2^d corners, so that it is several balls across
-_TREE_LEAST_K = 6  # fewer centers are all scored in the time that a ball is tested
-_TREE_LEAST_K_ONCE = 128  # a single pass must repay the whole sort
+# By the columns, the least k: for repeated passes, and for a single one, which must repay the whole sort.
+# With each column more, fewer centers lie clear of a ball, so it takes more of them to gain.
+_TREE_LEAST_K = {1: (6, 128), 2: (6, 128), 3: (6, 128), 4: (6, 128), 5: (384, 1536), 6: (768, 3072)}
 
 # Integer codes.
 _CODES_LEAST_TERMS = 2e7  # to repay encoding the rows
@@ -110,11 +110,11 @@ def choose_listing_code(job: Job, processor: Processor = HOST) -> type | None:
 
 
 def _tree_repays(job: Job) -> bool:
-    if job.d > _TREE_MOST_COLUMNS:
+    if job.d not in _TREE_LEAST_K:
         return False
     least_rows = max(_TREE_LEAST_ROWS, 2**job.d * _TREE_ROWS_A_CORNER * job.k)
-    least_k = _TREE_LEAST_K if job.repeated else _TREE_LEAST_K_ONCE
-    return job.n >= least_rows and job.k >= least_k
+    for_many_passes, for_one_pass = _TREE_LEAST_K[job.d]
+    return job.n >= least_rows and job.k >= (for_many_passes if job.repeated else for_one_pass)
 
 
 def _groups_repay(job: Job, processor: Processor) -> bool:
