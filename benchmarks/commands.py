@@ -20,10 +20,12 @@ table["cluster"] = KMeans(int(sys.argv[3]), random_state=0).fit_predict(X)
 table.to_csv(sys.argv[2], index=False)
 """
 SMALL_FIT = "import numpy; from {} import KMeans; KMeans(3).fit(numpy.random.rand(150, 4))"
+FIRST_FIT = "import numpy, centroidal; centroidal.KMeans({2}).fit(numpy.random.rand({0}, {1}))"
+FIRST_SHAPES = (150, 4, 3), (300_000, 3, 64), (50_000, 16, 30), (20_000, 256, 100)
 COMMAND = "-m", "centroidal"
 
 
-def _seconds(*args, runs: int = 3, stdin: Path | str = os.devnull, **environment: str) -> float:
+def seconds(*args, runs: int = 3, stdin: Path | str = os.devnull, **environment: str) -> float:
     times = []
     for _ in range(runs):
         with open(stdin) as file:
@@ -38,31 +40,30 @@ def table(names: list[str]) -> None:
     """`centroidal fit`, CSV to CSV, beside a pandas and scikit-learn script; `stream`; `--help`."""
     import pandas as pd
 
-    print(f"--help: {_seconds(*COMMAND, '--help'):.2f} s (target 0.3)")
+    print(f"--help: {seconds(*COMMAND, '--help'):.2f} s (target 0.3)")
     for name in names or ["blobs-300x4x3", "blobs-1000000x10x20"]:
         X, k = data.load(name)
         with tempfile.TemporaryDirectory() as folder:
             path, out = Path(folder, "in.csv"), Path(folder, "out.csv")
             pd.DataFrame(X.round(5)).add_prefix("x").to_csv(path, index=False)
             ours, theirs = (
-                _seconds(*COMMAND, "fit", path, "-k", k, "-o", out),
-                _seconds("-c", SCRIPT, path, out, k),
+                seconds(*COMMAND, "fit", path, "-k", k, "-o", out),
+                seconds("-c", SCRIPT, path, out, k),
             )
             report(name, {OURS: Result(ours), "script": Result(theirs)}, 3 if len(X) >= 1e6 else None)
             for options in [(), ("--halflife", 0.1)] * (len(X) >= 1e5):
-                rate = len(X) / _seconds(*COMMAND, "stream", "-k", k, *options, runs=2, stdin=path)
+                rate = len(X) / seconds(*COMMAND, "stream", "-k", k, *options, runs=2, stdin=path)
                 print("stream", *options, f"{rate:,.0f} rows a second (target 50,000)")
 
 
 def startup(_: list[str]) -> None:
     """Import and fit in a new process: the first time, which compiles, and later."""
-    fit = "import numpy, centroidal; centroidal.KMeans({2}).fit(numpy.random.rand({0}, {1}))"
-    for shape in (150, 4, 3), (300_000, 3, 64), (50_000, 16, 30), (20_000, 256, 100):
+    for shape in FIRST_SHAPES:
         with tempfile.TemporaryDirectory() as cache:
-            seconds = _seconds("-c", fit.format(*shape), runs=1, NUMBA_CACHE_DIR=cache)
-        print(f"first fit, (n, d, k) = {shape}: {seconds:.1f} s (target 10)")
+            taken = seconds("-c", FIRST_FIT.format(*shape), runs=1, NUMBA_CACHE_DIR=cache)
+        print(f"first fit, (n, d, k) = {shape}: {taken:.1f} s (target 10)")
     ours, theirs = (
-        _seconds("-c", SMALL_FIT.format(name), runs=5) for name in ("centroidal", "sklearn.cluster")
+        seconds("-c", SMALL_FIT.format(name), runs=5) for name in ("centroidal", "sklearn.cluster")
     )
     print(f"later: {ours:.2f} s, which is {ours - theirs:.2f} s more than scikit-learn (target 0.6)")
 

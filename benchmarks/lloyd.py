@@ -18,7 +18,7 @@ MIDDLING = [
 TYPES = ["float32", "float64"]
 
 
-def _fit(contender: str, name: str, dtype: str, patience: float = 1.5) -> Result:
+def time_fit(contender: str, name: str, dtype: str, patience: float = 1.5) -> Result:
     X, k = data.load(name, dtype)
     init = data.start(X, k)
     peers.fit(
@@ -28,7 +28,7 @@ def _fit(contender: str, name: str, dtype: str, patience: float = 1.5) -> Result
     return Result(seconds, data.cost(X, *fitted), megabytes)
 
 
-def _predict(contender: str, name: str, dtype: str, rows: int | None = None) -> Result:
+def time_predict(contender: str, name: str, dtype: str, rows: int | None = None) -> Result:
     X, k = data.load(name, dtype)
     distinct = np.unique(data.start(X, min(len(X), 20 * k)), axis=0)
     centers, X = data.start(distinct, k), X[:rows]
@@ -53,21 +53,23 @@ def _by_width(name: str, narrow: float, middling: float, wide: float) -> float:
 def lloyd(names: list[str]) -> None:
     """A whole fit from a given start: 20 iterations, tol=0."""
     special = {"fashion10": 2.5, "news20": 2, "news200": 2}
-    _compare(_fit, names or data.SIX + MIDDLING, lambda name: special.get(name) or _by_width(name, 15, 6, 6))
+    _compare(
+        time_fit, names or data.SIX + MIDDLING, lambda name: special.get(name) or _by_width(name, 15, 6, 6)
+    )
 
 
 def superkmeans(names: list[str]) -> None:
     """The same rows and iterations as SuperKMeans, in float32."""
     for name in map(data.resolve, names or data.SIX[3:]):
-        report(name, {c: isolated(_fit, c, name, "float32") for c in (OURS, "superkmeans")}, 2)
+        report(name, {c: isolated(time_fit, c, name, "float32") for c in (OURS, "superkmeans")}, 2)
 
 
 def predict(names: list[str]) -> None:
     """Labeling all the rows."""
-    _compare(_predict, names or data.SIX, lambda name: _by_width(name, 10, 4, 1.3))
+    _compare(time_predict, names or data.SIX, lambda name: _by_width(name, 10, 4, 1.3))
 
 
-def _iris(contender: str) -> Result:
+def time_iris(contender: str) -> Result:
     from sklearn.datasets import load_iris
 
     X = load_iris().data
@@ -78,12 +80,12 @@ def _iris(contender: str) -> Result:
 def small(_: list[str]) -> None:
     """The overhead of a call: Lloyd on iris, and labeling one row."""
     pair = OURS, "scikit-learn"
-    report("iris", {c: isolated(_iris, c) for c in pair}, 3)
-    report("one row", {c: isolated(_predict, c, "blobs-1000x16x8", "float64", 1) for c in pair}, 3)
+    report("iris", {c: isolated(time_iris, c) for c in pair}, 3)
+    report("one row", {c: isolated(time_predict, c, "blobs-1000x16x8", "float64", 1) for c in pair}, 3)
 
 
 def _cells(contender: str, cells: list[tuple[str, str]]) -> list[float]:
-    return [_fit(contender, name, dtype, 0.1).seconds for name, dtype in cells]
+    return [time_fit(contender, name, dtype, 0.1).seconds for name, dtype in cells]
 
 
 def grid(names: list[str]) -> None:
@@ -108,7 +110,9 @@ def grid(names: list[str]) -> None:
 def scaling(names: list[str]) -> None:
     """Our own time and memory at ten times the rows."""
     for name in names or ["blobs-2000000x3x64", "blobs-200000x35x50", "blobs-50000x384x256"]:
-        one, ten = (isolated(_fit, OURS, name.replace("x", zero + "x", 1), "float32") for zero in ("", "0"))
+        one, ten = (
+            isolated(time_fit, OURS, name.replace("x", zero + "x", 1), "float32") for zero in ("", "0")
+        )
         print(f"{name}: {one.seconds:.3g} s and {one.megabytes:.0f} MB;", end=" ")
         print(f"at ten times the rows, {ten.seconds:.3g} s and {ten.megabytes:.0f} MB")
 

@@ -8,9 +8,12 @@ from . import data
 from .harness import OURS, Result, isolated, report, timed
 
 STREAMS = ["sipu/s1:15", "sipu/a3:50", "mssc/letter:26", "mssc/pendigits:10", "mssc/shuttle:7", "kdd"]
+TARGETS = {(2, 2): 1, (5, 4): 3, (20, 16): 15, (100, 64): 40, (5, -50_000): 1}
+METHODS = "learn_one", "predict_one", "learn_many"
+CASES = [(k, d, method) for k, d in TARGETS for method in METHODS if d > 2 or "one" in method]
 
 
-def _per_row(contender: str, k: int, d: int, method: str) -> Result:
+def time_per_row(contender: str, k: int, d: int, method: str) -> Result:
     """A negative d means rows of 20 keys out of that many."""
     from river.cluster import KMeans
 
@@ -36,26 +39,19 @@ def _per_row(contender: str, k: int, d: int, method: str) -> Result:
 
 
 def _all_per_row(contender: str, cases) -> list[Result]:
-    return [_per_row(contender, *case) for case in cases]
+    return [time_per_row(contender, *case) for case in cases]
 
 
 def online(_: list[str]) -> None:
     """Seconds for each row, beside River."""
-    targets = {(2, 2): 1, (5, 4): 3, (20, 16): 15, (100, 64): 40, (5, -50_000): 1}
-    cases = [
-        (k, d, m)
-        for k, d in targets
-        for m in ("learn_one", "predict_one", "learn_many")
-        if d > 2 or "one" in m
-    ]
     for (k, d, method), ours, river in zip(
-        cases, *(isolated(_all_per_row, c, cases) for c in (OURS, "river")), strict=True
+        CASES, *(isolated(_all_per_row, c, CASES) for c in (OURS, "river")), strict=True
     ):
         shape = f"d={d}" if d > 0 else f"20 keys of {-d}"
         report(
             f"{method}, k={k}, {shape}",
             {OURS: ours, "river": river},
-            100 if "many" in method else targets[k, d],
+            100 if "many" in method else TARGETS[k, d],
         )
 
 

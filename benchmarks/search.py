@@ -24,7 +24,7 @@ def _runs(contender: str, X, k: int, seeds: int, **options):
         yield time.perf_counter() - start, centers, labels
 
 
-def _mean(contender: str, name: str) -> Result:
+def time_seeds(contender: str, name: str) -> Result:
     X, k = data.load(name, "float32")
     # A first fit compiles or loads code. A slice of the rows is enough for the slow peers.
     next(_runs(contender, X if OURS in contender else X[:: max(1, len(X) // (8 * k))], k, 1))
@@ -44,7 +44,7 @@ def default(names: list[str]) -> None:
         thorough = [OURS, "scikit-learn", *filter(installed, ["intelex"])]
         quick = list(filter(installed, QUICK if wide else QUICK[:2]))
         results = everything[name] = {
-            c: isolated(_mean, c, name) for c in [*thorough, f"{OURS} fast", *quick]
+            c: isolated(time_seeds, c, name) for c in [*thorough, f"{OURS} fast", *quick]
         }
         ratios.append(report(f"{name}, default", {c: results[c] for c in thorough}, 3))
         costs.append(results[OURS].cost / results["scikit-learn"].cost)
