@@ -12,6 +12,8 @@ CACHE_LINE = 64  # bytes
 
 def float_type(X: Any) -> type:
     """The type of results for rows `X`: float32 stays float32, and all else gives float64."""
+    if type(X) is np.ndarray:  # the usual case, quickly
+        return np.float32 if X.dtype.type is np.float32 else np.float64
     if is_tensor(X):
         return np.float32 if str(X.dtype) in ("torch.float32", "torch.bfloat16") else np.float64
     return np.float32 if getattr(X, "dtype", None) == np.float32 else np.float64

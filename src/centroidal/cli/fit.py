@@ -10,12 +10,10 @@ from typing import Any
 
 import numpy as np
 
+import centroidal
+
 from ..arrays import Array
-from ..estimators.choose_k import choose_k
-from ..estimators.kmeans import KMeans
-from ..estimators.kmedoids import KMedoids
 from ..estimators.saving import save
-from ..estimators.soft import SoftKMeans
 from ..metrics.metric import RowKind
 from ..metrics.table import TABLE, entry_for
 from .columns import learn_features
@@ -29,7 +27,7 @@ from .summary import show, summarize
 from .table import Table, workspace
 from .terminal import counted, tell
 
-_METHODS: dict[str, Any] = {"hard": KMeans, "soft": SoftKMeans, "medoids": KMedoids}
+_METHODS = {"hard": "KMeans", "soft": "SoftKMeans", "medoids": "KMedoids"}
 _LONG = 2e6  # cells, from which work takes long enough to show progress
 
 
@@ -60,7 +58,7 @@ def _fit(X: Any, matrix: Matrix, options: FitOptions) -> tuple[Any, Any]:
     if k is None:
         if entry_for(options.metric).center_rule is None:
             raise ValueError(f"k is chosen only for the metrics {_metric_names()}. Give -k.")
-        choice = choose_k(X, sample_weight=matrix.weights, **shared)
+        choice = centroidal.choose_k(X, sample_weight=matrix.weights, **shared)
         k, tried = choice.best_k, choice.scores["k"]
         matrix.notes += [
             f"Chose k={k}, which has the best silhouette "
@@ -69,7 +67,7 @@ def _fit(X: Any, matrix: Matrix, options: FitOptions) -> tuple[Any, Any]:
         ]
         if options.method == "hard":
             return choice.model, choice
-    model = _METHODS[options.method](k, **shared)
+    model = getattr(centroidal, _METHODS[options.method])(k, **shared)
     return model.fit(X, sample_weight=matrix.weights), choice
 
 

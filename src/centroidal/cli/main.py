@@ -13,6 +13,7 @@ import typer
 from typer import Argument, Option
 
 from .. import __version__
+from ..estimators import import_numba
 from .options import FitOptions, ReadOptions, StreamOptions, WriteOptions
 from .terminal import tell
 
@@ -115,6 +116,7 @@ def fit(
     sheet: Sheet = None,
 ) -> None:
     """Cluster the rows of a table, and say what sets each cluster apart."""
+    import_numba()
     from .fit import run
 
     options = FitOptions(
@@ -149,6 +151,7 @@ def predict(
     sheet: Sheet = None,
 ) -> None:
     """Label the rows of a table with a saved model. Columns are matched by name."""
+    import_numba()
     from .predict import run
 
     run(model, ReadOptions(file, separator, decimal, header, encoding, sheet), WriteOptions(out, raw))
@@ -175,6 +178,7 @@ def stream(
     encoding: Encoding = None,
 ) -> None:
     """Label CSV or JSON Lines rows from standard input as they arrive, learning from each."""
+    import_numba()
     from .stream import run
 
     options = StreamOptions(k, model, halflife, columns or [], exclude or [], not no_scale, seed)

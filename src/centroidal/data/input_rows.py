@@ -139,7 +139,9 @@ class _Opener:
         """Run a step once, on all the rows."""
         try:
             X = self._metric.embed(block.X, block.n_jobs)
-            embedded = type(block)(X, UNWEIGHTED, block.n_jobs, offset=block.offset)
+            embedded = (
+                block if X is block.X else type(block)(X, UNWEIGHTED, block.n_jobs, offset=block.offset)
+            )
             values = MemoryRows(embedded, self._metric).map(step, *args, each=each)
         except (BadValueError, RowError) as error:
             raise self._locate(error, block) from None

@@ -189,7 +189,7 @@ class MemoryRows(Rows):
 
     def join_frame(self, frame: Frame) -> None:
         """Work in the frame that all the blocks of a fit share. It must come before any step."""
-        if self._assigner is None:
+        if self._assigner is None and frame is not self.block.known_frame:
             self.block = self.block.in_frame(frame)
 
     # Memory

@@ -16,5 +16,14 @@ PUBLIC_NAMES = {
 }
 
 
+def import_numba() -> None:
+    """Call this before importing the package's layers, whose chain of imports reaches Numba late.
+
+    That deep, Numba's setup can straddle two chunks of CPython's stack, and then takes twice as long.
+    """
+    import_module("numba")
+
+
 def import_public(name: str) -> Any:
+    import_numba()
     return getattr(import_module(f".{PUBLIC_NAMES[name]}", __name__), name)

@@ -8,7 +8,7 @@ import numpy as np
 from ..algorithms.finishing import Clustering
 from ..algorithms.lloyd import Run
 from ..algorithms.options import Limits, SearchOptions
-from ..arrays import Array, is_dask, is_sparse, to_host
+from ..arrays import Array, is_dask, is_sparse, is_tensor, to_host
 from ..blocks.block import Storage
 from ..data import steps
 from ..data.choose_source import choose_source
@@ -70,7 +70,9 @@ class BatchModel(Saveable, Transformer, ABC):
             rows = self._load(source)
             found = self._cluster(rows, Limits(self.max_iter, self.tol, progress))
             fitted = self._describe(rows, found)
-        return self._commit({name: like_input(value, X) for name, value in fitted.items()})
+        if is_tensor(X):
+            fitted = {name: like_input(value, X) for name, value in fitted.items()}
+        return self._commit(fitted)
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """Fit, and return `labels_`."""

@@ -76,8 +76,10 @@ _RULES: dict[str, tuple[Callable[[Any], object], str]] = {
 def check_options(options: Mapping[str, Any]) -> None:
     """Check those of `options` that have a rule."""
     for name, value in options.items():
-        if (rule := _RULES.get(name)) and not rule[0](value):
-            raise ValueError(f"{name} must be {rule[1]}, not {value!r}.")
+        if name in _RULES:
+            accepts, wanted = _RULES[name]
+            if not accepts(value):
+                raise ValueError(f"{name} must be {wanted}, not {value!r}.")
 
 
 def generator(random_state: Any) -> np.random.Generator:
