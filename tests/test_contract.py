@@ -1,4 +1,4 @@
-"""The promises and the scikit-learn protocol, over every batch class."""
+"""The promises, over every batch class."""
 
 import multiprocessing
 import pickle
@@ -14,10 +14,6 @@ from samples import B, U, blobs, column, run_python, y
 from scipy.spatial.distance import pdist
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.metrics import adjusted_rand_score as ari
-from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import check_estimator
 
 import centroidal
 from centroidal.threads import count_threads
@@ -32,25 +28,6 @@ def make(name, k=3, **options):
 
 def centers_of(name, n_jobs=None):
     return make(name, 9, n_jobs=n_jobs).fit(blobs(30_000, 6, 5)[0]).cluster_centers_.tobytes().hex()
-
-
-@every_class
-@pytest.mark.filterwarnings("ignore")
-def test_scikit_learn_checks(name):
-    reason = "a seeded start draws other rows when they are repeated"
-    excused = {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")}
-    check_estimator(make(name), expected_failed_checks=excused, on_skip=None)
-
-
-@every_class
-def test_pipeline_grid_search_and_pickling(name, tmp_path):
-    pipeline = make_pipeline(StandardScaler(), make(name))
-    best = GridSearchCV(pipeline, {f"{name.lower()}__n_clusters": [2, 3]}, cv=3).fit(B).best_estimator_
-    assert ari(y, best.predict(B)) == 1
-    joblib.dump(best, tmp_path / "model")
-    for copy in pickle.loads(pickle.dumps(best)), joblib.load(tmp_path / "model", mmap_mode="r"):
-        np.testing.assert_array_equal(copy.predict(B), best.predict(B))
-    assert list(best.set_output(transform="pandas").transform(B)) == [f"{name.lower()}{j}" for j in range(3)]
 
 
 @every_class

@@ -14,14 +14,17 @@ from centroidal.algorithms.hard import complete_step
 from centroidal.algorithms.lloyd import Step, lloyd
 from centroidal.algorithms.options import Limits
 from centroidal.algorithms.stopping import MovementStopRule
+from centroidal.assign.kinds import kernel_assigner
 from centroidal.assign.pairwise import PairwiseAssigner
 from centroidal.blocks.dense import DenseBlock
+from centroidal.centers.mean import Mean
 from centroidal.centers.rule import CenterFinder, CenterRule, Sweep
 from centroidal.data import steps
 from centroidal.data.input_rows import InputRows
 from centroidal.data.source import MemorySource, Source, merge_all
 from centroidal.metrics import table
 from centroidal.metrics.metric import Entry, RowKind
+from centroidal.metrics.norms import Euclidean
 from centroidal.metrics.pairwise import Pairwise
 
 # k-modes (Huang 1998): the number of columns that differ, with each column's commonest value as the center.
@@ -51,6 +54,23 @@ class Mode(CenterRule):
 
 
 ENTRY = Entry("mismatches", Mismatches, PairwiseAssigner, Mode(), rows=RowKind.VECTORS)
+
+
+class Logarithmic(Euclidean):
+    """The straight line between the logarithms, whose center is the geometric mean."""
+
+    def embed(self, X, n_jobs=1):
+        return np.log(X)
+
+    def unembed(self, centers):
+        return np.exp(centers)
+
+
+def test_a_change_of_coordinates_is_a_metric(monkeypatch):
+    monkeypatch.setattr(table, "TABLE", [*table.TABLE, Entry("log", Logarithmic, kernel_assigner, Mean())])
+    model = KMeans(2, metric="log", random_state=0).fit([[1], [2], [4], [1000], [4000]])
+    np.testing.assert_allclose(model.cluster_centers_, [[2], [2000]])
+
 
 RNG = np.random.default_rng(0)
 MODES = RNG.integers(9, size=(3, 12)).astype(float)

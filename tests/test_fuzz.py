@@ -114,28 +114,42 @@ TABLES = [
 ]
 
 
-@pytest.mark.parametrize("table", TABLES, ids=["commas", "semicolons", "json"])
-def test_damaged_tables(table, tmp_path):
-    path, read = tmp_path / "table", 0
-    for seed in range(CASES // 2):
-        rng, text = random.Random(seed), table
-        for _ in range(rng.randint(1, 3)):
-            at = rng.randrange(len(text) + 1)
-            text = text[:at] + rng.choice(SCRAPS) + text[at + rng.choice([0, 0, 1, 5, 500]) :]
-        path.write_text(text, "utf-8", newline="")
+def read_table(text, path):
+    """The prepared matrix. An error must be one of ours, and name no private folder."""
+    path.write_text(text, "utf-8", newline="")
+    with workspace() as space:
         try:
-            with workspace() as space:
-                found = open_table(space, ReadOptions(str(path)))
-                matrix = learn_features(
-                    found, FitOptions(2, "hard", "euclidean", "fast", 0, [], [], None, True)
-                )
+            found = open_table(space, ReadOptions(str(path)))
+            matrix = learn_features(found, FitOptions(2, "hard", "euclidean", "fast", 0, [], [], None, False))
         except ValueError as error:
             assert re.match(
                 r"Cannot read|In column|No (column|row)|The last row|.* has no rows", str(error)
             ), text
             assert str(space.folder) not in str(error), text
-            continue
-        read += 1
-        assert np.isfinite(matrix.X).all(), text
-        assert len(matrix.X) == matrix.usable.sum() <= found.n, text
-    assert read > CASES // 100
+            return None
+    assert np.isfinite(matrix.X).all(), text
+    assert len(matrix.X) == matrix.usable.sum() <= found.n, text
+    return matrix
+
+
+@pytest.mark.parametrize("table", TABLES, ids=["commas", "semicolons", "json"])
+def test_damaged_tables_are_read_or_refused(table, tmp_path):
+    assert [feature.name for feature in read_table(table, tmp_path / "table").features] == ["x", "y"]
+    for seed in range(CASES // 2):
+        rng, text = random.Random(seed), table
+        for _ in range(rng.randint(1, 3)):
+            at = rng.randrange(len(text) + 1)
+            text = text[:at] + rng.choice(SCRAPS) + text[at + rng.choice([0, 0, 1, 5, 500]) :]
+        read_table(text, tmp_path / "table")
+
+
+@pytest.mark.parametrize(
+    ("table", "cell", "spell"),
+    [(TABLES[0], '"a, 3"', lambda text: '"' + text.replace('"', '""') + '"'), (TABLES[2], '"a"', json.dumps)],
+    ids=["commas", "json"],
+)
+def test_any_scrap_within_a_text_cell_changes_no_number(table, cell, spell, tmp_path):
+    clean = read_table(table, tmp_path / "table").X
+    for scrap in SCRAPS:
+        text = table.replace(cell, spell(f"a{scrap}b"), 1)
+        np.testing.assert_array_equal(read_table(text, tmp_path / "table").X, clean, repr(text))

@@ -14,14 +14,18 @@ import pandas as pd
 import pytest
 import reference
 import zarr
+from dask.sizeof import sizeof
 from distributed import Client, LocalCluster
 from samples import U, blobs
 from sklearn.exceptions import ConvergenceWarning
 
 from centroidal import KMeans, KMedoids, SoftKMeans, choose_k, load
+from centroidal.blocks.dense import DenseBlock
 from centroidal.data import dask as dask_source
 from centroidal.data import files, source, stores
 from centroidal.data.input_rows import InputRows
+from centroidal.data.rows import MemoryRows
+from centroidal.metrics.table import EUCLIDEAN
 
 X = blobs(30_011, 6, 9, 2.0)[0]
 NAMES = list("abcdef")
@@ -260,6 +264,18 @@ def test_bad_input_on_dask_is_located(client):
         KMeans(3).fit(uneven(X), sample_weight=da.from_array(np.abs(bad[:, 4])))
     with pytest.raises(ValueError, match="Column 'name'"):
         KMeans(3).fit(dd.from_pandas(pd.DataFrame({"a": [1, 2, 3], "name": ["x", "y", "z"]})))
+
+
+def test_dask_sees_the_size_of_a_block():
+    block = DenseBlock(X)
+    assert X.nbytes <= sizeof(block) < sizeof(MemoryRows(block, EUCLIDEAN)) < 2 * X.nbytes
+
+
+def test_a_bad_latitude_is_located():
+    places = np.zeros((30_000, 2))
+    places[21_345, 0] = 120
+    with pytest.raises(ValueError, match="latitude at row 21345 is 120"):
+        KMeans(3, metric="haversine").fit(da.from_array(places, (9000, 2)))
 
 
 def test_what_a_sweep_sends_does_not_grow_with_the_rows(monkeypatch):

@@ -30,9 +30,7 @@ _LEAST_STAND_IN = 20_000
 _FIRST_RANGE = 20
 _WIDEST_RANGE = 320
 _NEAR_THE_END = 0.75  # of the last k
-_CLIMB = (
-    0.012  # in the silhouette, over the range's upper half: above the usual jitter from one k to the next
-)
+_CLIMB = 0.012  # in the silhouette over the range's upper half: more than its jitter from one k to the next
 
 
 class Scores(NamedTuple):
@@ -80,9 +78,8 @@ class KRange:
     def score(self, ks: Sequence[int]) -> Iterator[Scores]:
         """Score each k, in rising order and above any that was scored before."""
         rows = self._rows
-        sample = sensitivity_sample(
-            rows, ks[-1], sample_size(shape_of(rows, ks[-1]), self._effort), self._rng
-        )
+        size = sample_size(shape_of(rows, ks[-1]), self._effort)
+        sample = sensitivity_sample(rows, ks[-1], size, self._rng)
         limits = Limits(self._limits.max_iter, 0) if sample is rows.resident else _SAMPLED_LIMITS
         sample = sample.for_search()
         for k in ks:

@@ -41,9 +41,8 @@ class AcceleratedStep(Step):
         move += update.centers
         next_start = self._rule.project(move, update.centers)
         # The stop rule goes by the shifts, so they must allow for what the momentum will yet gain.
-        return update._replace(
-            next_start=next_start, shifts=np.maximum(self._outlook * descents, update.shifts)
-        )
+        shifts = np.maximum(self._outlook * descents, update.shifts)
+        return update._replace(next_start=next_start, shifts=shifts)
 
     def result(self, last: Update) -> Array:
         return self._step.result(last)

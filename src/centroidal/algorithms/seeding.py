@@ -57,14 +57,12 @@ def round_size(placed: int, k: int) -> int:
 def add_centers(rows: MemoryRows, costs: Array, count: int, trials: int, rng: np.random.Generator) -> Array:
     """Draw `trials` candidates a center by cost, and keep the best. Lowers `costs` in place."""
     trials = min(trials, max(_LEAST_TRIALS, SLAB_VALUES // rows.n))
-    weights = rows.block.weights_as(rows.assigner.rough_type)
-    added = []
-    for part in runs(0, count, _most_at_once(rows, trials)):
-        wanted = part.stop - part.start
-        added.append(
-            pick_best(rows, costly_points(rows, costs, wanted * trials, rng), weights, costs, wanted)
-        )
-    return np.concatenate(added)
+    at_once = _most_at_once(rows, trials)
+    if count > at_once:
+        counts = [part.stop - part.start for part in runs(0, count, at_once)]
+        return np.concatenate([add_centers(rows, costs, fewer, trials, rng) for fewer in counts])
+    candidates = costly_points(rows, costs, count * trials, rng)
+    return pick_best(rows, candidates, rows.assigner.rough_weights, costs, count)
 
 
 def _most_at_once(rows: MemoryRows, trials: int) -> int:
@@ -74,8 +72,7 @@ def _most_at_once(rows: MemoryRows, trials: int) -> int:
 
 def costly_points(rows: MemoryRows, costs: Array, count: int, rng: np.random.Generator) -> Array:
     """Rows drawn by their weighted cost."""
-    weights = rows.block.weights_as(rows.assigner.rough_type)
-    return rows.block.points(sampling.draw_by_cost(weights, costs, count, rng))
+    return rows.block.points(sampling.draw_by_cost(rows.assigner.rough_weights, costs, count, rng))
 
 
 def pick_best(rows: MemoryRows, candidates: Array, weights: Array, costs: Array, count: int) -> Array:

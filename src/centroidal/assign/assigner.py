@@ -60,6 +60,7 @@ class Assigner(ABC):
         self._labels: Array | None = None
         self._costs: Array | None = None
         self._rough_shift: Array | None = None
+        self._rough_weights: Array | None = None
 
     # The nearest center
 
@@ -146,16 +147,24 @@ class Assigner(ABC):
     def rough_shift(self) -> Array:
         """The frame's shift, padded, and in the type that kernels subtract it in."""
         if self._rough_shift is None:
-            self._rough_shift = self.block.frame.padded_shift(self.block.X.dtype)
-        if self.rough_type is np.float64:
-            self._rough_shift = self._rough_shift.astype(np.float64, copy=False)
+            dtype = np.dtype(np.float64) if self.rough_type is np.float64 else self.block.X.dtype
+            self._rough_shift = self.block.frame.padded_shift(dtype)
         return self._rough_shift
+
+    @property
+    def rough_weights(self) -> Array:
+        """One weight for each row, in the type that the search computes in."""
+        if self._rough_weights is None:
+            self._rough_weights = np.full(self.block.n, self.block.weights, self.rough_type)
+        return self._rough_weights
 
     def use_float64(self) -> bool:
         """Search in float64 from now on. Say whether that is a change."""
-        is_change = self.rough_type is not np.float64
+        if self.rough_type is np.float64:
+            return False
         self.rough_type = np.float64
-        return is_change
+        self._rough_shift = self._rough_weights = None
+        return True
 
     def use_float64_for(self, centers: Array, labels: Array, cost: float) -> bool:
         """Change to float64, if a `cost` found with these centers is too small for float32 to have seen."""
@@ -175,7 +184,7 @@ class Assigner(ABC):
 
     def kept_arrays(self) -> list[Any]:
         """The arrays that it holds between calls."""
-        return [self._centers, self._labels, self._costs]
+        return [self._centers, self._labels, self._costs, self._rough_weights]
 
     def trim(self) -> None:  # noqa: B027
         """Keep the last answer, and drop what only serves nearby centers."""

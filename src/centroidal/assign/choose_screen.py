@@ -102,9 +102,9 @@ def choose_screen(job: Job, outcomes: Mapping[Choice, Outcome], processor: Proce
     return Choice.FLOAT32_PRODUCTS
 
 
-def choose_listing_code(job: Job, processor: Processor = HOST) -> type | None:
-    """The integer type to list the few nearest in, with no recheck; or None where float32 is as fast."""
-    if not job.is_squared or job.d >= _WIDEST or not _groups_repay(job, processor):
+def choose_listing_code(n: int, d: int, k: int, processor: Processor = HOST) -> type | None:
+    """The integer type to list the least sums of squares in, unchecked; or None if float32 is as fast."""
+    if not _ONCE_LEAST_COLUMNS <= d < _WIDEST or not _groups_repay(Job(n, d, k, True, False), processor):
         return None
     return np.int8 if processor.has_int8_dot else np.int16
 

@@ -14,7 +14,7 @@ from ..kernels.distance_kinds import Squares
 from ..kernels.distances import LISTED, list_nearest, tabulate
 from ..threads import spread
 from .assigner import Assigner, Distance, same_centers
-from .choose_screen import Job, choose_listing_code
+from .choose_screen import choose_listing_code
 from .dense_labels import Labeler
 from .screens.grouped import list_by_codes
 
@@ -34,6 +34,7 @@ class _Arithmetic(NamedTuple):
 class DenseAssigner(Assigner):
     def __init__(self, block: Block, metric: Distance) -> None:
         super().__init__(block, metric)
+        self._view = plain(block.X)
         self._labeler: Labeler | None = None
 
     def _label(self, centers: Array, repeated: bool) -> Array:
@@ -49,12 +50,11 @@ class DenseAssigner(Assigner):
 
     def costs_under(self, labels: Array, centers: Array) -> Array:
         block = self.block
-        view = plain(block.X)
         scale = block.frame.scale
         costs = np.empty(block.n)
 
         def job(start: int, stop: int) -> None:
-            measure_rows(self.metric.kind, view, labels, centers, scale, start, stop, costs)
+            measure_rows(self.metric.kind, self._view, labels, centers, scale, start, stop, costs)
 
         spread(job, block.n, block.n * (block.d / 2 + 6), block.n_jobs, 4)  # the kernel takes rows in fours
         return costs
@@ -65,7 +65,7 @@ class DenseAssigner(Assigner):
 
     def take_precision(self, other: Assigner) -> None:
         super().take_precision(other)
-        if isinstance(other, DenseAssigner):
+        if isinstance(other, DenseAssigner) and other.rough_type is self.rough_type:
             self._rough_shift = other.rough_shift
 
     def kept_arrays(self) -> list[Any]:
@@ -78,19 +78,18 @@ class DenseAssigner(Assigner):
     def _list_nearest(self, centers: Array, count: int) -> Array | None:
         block = self.block
         kind = self.metric.kind
-        code = choose_listing_code(Job(block.n, block.d, len(centers), isinstance(kind, Squares), False))
-        if code is not None and self.rough_type is np.float32:
+        code = choose_listing_code(block.n, block.d, len(centers))
+        if code is not None and isinstance(kind, Squares) and self.rough_type is np.float32:
             return list_by_codes(block, centers, code, max(count, _LISTED_BY_CODES))
         if count > LISTED:
             return None
-        view = plain(block.X)
         shift = self.rough_shift
         points = block.frame.place(centers, self.rough_type)
         near = np.empty((block.n, LISTED), np.int32)
 
         def job(start: int, stop: int) -> None:
             tile = make_tile(shift, block.d, self.rough_type, block.frame.scale)
-            list_nearest(kind, view, start, stop, points, tile, near)
+            list_nearest(kind, self._view, start, stop, points, tile, near)
 
         spread(job, block.n, 1.5 * self.sweep_work(len(centers)), block.n_jobs, TILE_ROWS)
         return near
@@ -119,7 +118,7 @@ class DenseAssigner(Assigner):
     def _tabulate(self, out: Array, points: Array, rows: slice, arithmetic: _Arithmetic) -> None:
         block = self.block
         frame, dtype, factor, take_root = arithmetic
-        view = plain(block.X[rows])
+        view = self._view[rows]
         placed = frame.place(points, dtype)
         shift = self.rough_shift if dtype is np.float32 else frame.shift
         by_row = not out.flags.c_contiguous

@@ -41,18 +41,16 @@ class GpuAssigner(Assigner):
             labels, unsure = self._screen(centers)
             for part in slabs(len(unsure), self.block.d):
                 rows = to_host(self.block.X[unsure[part]])
-                labels[unsure[part]] = self._send(
-                    label_rows(rows, centers, self.metric.kind, self.block.n_jobs)
-                )
+                settled = label_rows(rows, centers, self.metric.kind, self.block.n_jobs)
+                labels[unsure[part]] = self._send(settled)
             self._stored = centers, labels
         return self._stored[1]
 
     def costs_under(self, labels: Array, centers: Array) -> Array:
         X = self.block.X
         rows = torch.arange(len(X), device=X.device)
-        return to_host(
-            calls.measure(X, rows, self._send(centers), self._send(labels), self.block.frame.scale)
-        )
+        costs = calls.measure(X, rows, self._send(centers), self._send(labels), self.block.frame.scale)
+        return to_host(costs)
 
     def _label(self, centers: Array, repeated: bool) -> Array:
         return np.array(to_host(self.stored_labels(centers)))

@@ -43,7 +43,6 @@ class Block(ABC):
         self.known_frame = frame
         self.offset = offset
         self.numbers = numbers
-        self._cast_weights: Array | None = None
 
     @property
     def frame(self) -> Frame:
@@ -69,12 +68,6 @@ class Block(ABC):
         if len(self.weights) == self.n:
             return self.weights[rows]
         return np.broadcast_to(self.weights, self.n)[rows]
-
-    def weights_as(self, dtype: type) -> Array:
-        """One weight for each row, in a contiguous array of this type."""
-        if self._cast_weights is None or self._cast_weights.dtype != dtype:
-            self._cast_weights = np.full(self.n, self.weights, dtype)
-        return self._cast_weights
 
     def total_weight(self) -> float:
         return float(self.weights.sum() if self.is_weighted else self.weights.sum() * self.n)
@@ -111,6 +104,10 @@ class Block(ABC):
     def kept_arrays(self) -> list[Any]:
         """The arrays that count toward its memory."""
         return [self.X, self.weights, self.numbers]
+
+    def __sizeof__(self) -> int:
+        """Dask decides by this what to move and to spill."""
+        return sum(getattr(array, "nbytes", 0) for array in self.kept_arrays())
 
     @abstractmethod
     def dense(self) -> Array | None:

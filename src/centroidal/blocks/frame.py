@@ -41,10 +41,10 @@ class Frame:
         is_exact = np.abs(self.shift) > 4 * self.reach
         return Frame(np.where(is_exact, self.shift, 0), self.reach)
 
+    @np.errstate(all="ignore")
     def place(self, points: Array, dtype: type, factor: float = 1.0) -> Array:
         """Points in this frame's coordinates, times `factor`."""
-        with np.errstate(all="ignore"):
-            return ((points - self.shift) * (self.scale * factor)).astype(dtype, copy=False)
+        return ((points - self.shift) * (self.scale * factor)).astype(dtype, copy=False)
 
     def padded_shift(self, dtype: np.dtype) -> Array:
         """The shift for rows of `dtype`, in whole spans; in float32 where that changes nothing."""

@@ -31,15 +31,15 @@ class RunningSums:
     """Each cluster's mean under the labels last given, at the cost of the rows that moved."""
 
     def __init__(self, block: Block, weights: Array, k: int) -> None:
-        n, d = block.n, block.d
+        n, d = block.X.shape
         self.k = k
         self.weights = weights
         self._view = plain(block.X)
         self._n_jobs = block.n_jobs
         width = round_up(d, sums.COLUMNS_AT_ONCE)
-        stripes = count_stripes(
-            _MOST_STRIPES, n // (_LEAST_STRIPE_ROWS_A_CENTER * k), n * (d + 8) // _LEAST_STRIPE_WORK
-        )
+        worth_merging = n // (_LEAST_STRIPE_ROWS_A_CENTER * k)
+        worth_sharing = n * (d + 8) // _LEAST_STRIPE_WORK
+        stripes = count_stripes(_MOST_STRIPES, worth_merging, worth_sharing)
         self._sums = sums.Sums(
             labels=np.empty(n + TILE_ROWS, np.int32),
             anchors=_zeros(k, width),

@@ -15,7 +15,7 @@ from ..blocks.block import UNWEIGHTED, Block
 from ..blocks.dense import DenseBlock
 from ..slabs import runs
 from .files import CACHE_BYTES
-from .inputs import check_weights, column_names, frame_values, native_type, read_rows, weight_unit
+from .inputs import check_weights, column_names, dataframe_values, native_type, read_rows, weight_unit
 from .rows import MemoryRows, PerRow
 from .source import Kept, Source, merge_all
 
@@ -31,7 +31,7 @@ class DaskSource(Source):
     is_lazy = True
 
     def __init__(self, X: Any, sample_weight: Any, n_jobs: int | None) -> None:
-        meta = frame_values(X._meta_nonempty) if hasattr(X, "columns") else X
+        meta = dataframe_values(X._meta_nonempty) if hasattr(X, "columns") else X
         if meta.ndim != 2 or meta.dtype.kind not in "biuf" or not meta.shape[1] > 0:
             raise ValueError(
                 "Expected a 2D array of numbers with a known width, "

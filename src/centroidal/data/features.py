@@ -12,7 +12,7 @@ import numpy as np
 
 from ..arrays import Array, is_dask, is_sparse, to_host
 from ..kernels.reach import LIMIT
-from .inputs import frame_values, read_weights
+from .inputs import dataframe_values, read_weights
 
 Row = Mapping[Any, Any]
 LARGEST_WEIGHT = 1e308  # that the quick way takes: below this, even an integer is a finite float
@@ -108,7 +108,7 @@ def read_batch(X: Any, known: Features) -> tuple[list[Hashable], Array]:
             "The online classes take batches in memory. KMeans takes files and Dask collections."
         )
     names = list(X.columns) if hasattr(X, "columns") else None
-    values = np.asarray(to_host(X) if names is None else frame_values(X))
+    values = np.asarray(to_host(X) if names is None else dataframe_values(X))
     if values.ndim != 2:
         if values.size:
             raise ValueError(f"A batch must have 2 dimensions, rows and features, not shape {values.shape}.")

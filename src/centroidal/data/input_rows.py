@@ -139,9 +139,9 @@ class _Opener:
         """Run a step once, on all the rows."""
         try:
             X = self._metric.embed(block.X, block.n_jobs)
-            embedded = (
-                block if X is block.X else type(block)(X, UNWEIGHTED, block.n_jobs, offset=block.offset)
-            )
+            embedded = block
+            if X is not block.X:
+                embedded = type(block)(X, UNWEIGHTED, block.n_jobs, offset=block.offset)
             values = MemoryRows(embedded, self._metric).map(step, *args, each=each)
         except (BadValueError, RowError) as error:
             raise self._locate(error, block) from None
@@ -188,10 +188,15 @@ class _Census(NamedTuple):
 
 def _take_census(rows: MemoryRows) -> Each:
     block = rows.block
-    weight = block.total_weight()
-    return Each(
-        [_Census(block.offset, block.n, weight, rows.blank_weight, rows.center_type, block.known_frame)]
+    census = _Census(
+        offset=block.offset,
+        n=block.n,
+        weight=block.total_weight(),
+        blank_weight=rows.blank_weight,
+        center_type=rows.center_type,
+        frame=block.known_frame,
     )
+    return Each([census])
 
 
 def _common_frame(frames: list[Frame]) -> Frame:

@@ -35,7 +35,7 @@ def _is_number(cell: Any) -> bool:
         return False
 
 
-def frame_values(frame: Any) -> Any:
+def dataframe_values(frame: Any) -> Any:
     """The values of a pandas or Polars frame, with missing cells as NaN."""
     for place, (name, dtype) in enumerate(zip(frame.columns, frame.dtypes, strict=True)):
         if hasattr(dtype, "is_numeric"):
@@ -71,7 +71,7 @@ def read_rows(X: Any, n_jobs: int | None = 1) -> Any:
     X = _read_lists(X) if type(X) is list else to_host(X)
     if not (type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf"):
         if hasattr(X, "columns") and hasattr(X, "dtypes"):
-            return read_rows(frame_values(X), n_jobs)
+            return read_rows(dataframe_values(X), n_jobs)
         from sklearn.utils import check_array
 
         if isinstance(X, np.ma.MaskedArray):

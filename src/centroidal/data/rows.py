@@ -214,8 +214,7 @@ class MemoryRows(Rows):
         return MemoryRows, (self.block, self.metric, self.blank_weight)
 
     def __sizeof__(self) -> int:
-        """Dask decides by this what to move and to spill."""
-        return int(self.block.X.nbytes) + _SCRATCH_BYTES_A_ROW * self.n
+        return self.block.__sizeof__() + _SCRATCH_BYTES_A_ROW * self.n
 
 
 class _Draw(NamedTuple):

@@ -17,7 +17,7 @@ from ..data.inputs import like_input, read_centers
 from ..data.rows import PerRow
 from ..data.source import Source
 from ..metrics.metric import Entry, Metric, RowKind
-from ..metrics.table import entry_for, make_metric, names_for, restore_metric
+from ..metrics.table import FUNCTION, entry_for, make_metric, names_for, restore_metric
 from ..progress import progress_bar
 from .options import check_options, generator
 from .saving import Saveable, is_table, require
@@ -87,10 +87,7 @@ class BatchModel(Saveable, Transformer, ABC):
 
     def _read_training(self, X: Any, sample_weight: Any) -> Source:
         check_options(vars(self))
-        entry = entry_for(self.metric, self.metric_params)
-        return self._with_enough_rows(self._read(X, sample_weight, entry))
-
-    def _with_enough_rows(self, source: Source) -> Source:
+        source = self._read_items(X, sample_weight, entry_for(self.metric, self.metric_params))
         if source.n < self.n_clusters:
             raise ValueError(
                 f"n_samples={source.n} should be >= n_clusters={self.n_clusters}. "
@@ -98,7 +95,11 @@ class BatchModel(Saveable, Transformer, ABC):
             )
         return source
 
-    def _read(self, X: Any, sample_weight: Any, entry: Entry) -> Source:
+    def _read_items(self, X: Any, sample_weight: Any, entry: Entry) -> Source:
+        """What a fit takes. That is rows of numbers, unless a subclass takes more."""
+        return self._read_rows(X, sample_weight, entry)
+
+    def _read_rows(self, X: Any, sample_weight: Any, entry: Entry) -> Source:
         if is_sparse(X) and not (self._takes_sparse and Storage.SPARSE in entry.storages):
             raise ValueError(
                 f"Sparse rows work with KMeans, and metric {names_for(Storage.SPARSE)}. "
@@ -139,10 +140,8 @@ class BatchModel(Saveable, Transformer, ABC):
         """The fitted attributes."""
         published, centers, tally = found.clustering
         if tally.occupied < self.n_clusters:
-            message = (
-                f"There are only {tally.occupied} distinct rows, fewer than n_clusters={self.n_clusters}."
-            )
-            warn_of_convergence(f"{message} The other clusters are empty.", stacklevel=3)
+            shortage = f"only {tally.occupied} distinct rows, fewer than n_clusters={self.n_clusters}"
+            warn_of_convergence(f"There are {shortage}. The other clusters are empty.", stacklevel=3)
         return {
             "cluster_centers_": published,
             "inertia_": self._inertia(rows, centers, tally),
@@ -177,7 +176,7 @@ class BatchModel(Saveable, Transformer, ABC):
         """The (rows, clusters) distances to the centers."""
         rows, centers = self._open_new(X)
         each = PerRow(rows.source.center_type, (len(centers),), blank=1)
-        return self._as_output(like_input(rows.map(steps.distances, centers, each=each), X), X)
+        return like_input(rows.map(steps.distances, centers, each=each), X)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus what `inertia_` would be for these rows."""
@@ -189,7 +188,7 @@ class BatchModel(Saveable, Transformer, ABC):
         """Rows to predict for, and the centers in their coordinates."""
         self._check_fitted()
         source = self._read_like_training(X, sample_weight)
-        centers = to_host(self.cluster_centers_)
+        centers = np.asarray(to_host(self.cluster_centers_))
         if centers.shape[1:] != (source.d,) or not len(centers):  # the user may have replaced them
             raise ValueError(
                 f"cluster_centers_ has shape {centers.shape}, but the rows have {source.d} columns."
@@ -199,12 +198,12 @@ class BatchModel(Saveable, Transformer, ABC):
 
     def _read_like_training(self, X: Any, sample_weight: Any) -> Source:
         """Read rows that must have the columns of the fit."""
-        known = getattr(self, "feature_names_in_", None)
         if hasattr(X, "columns"):
-            if known is None or list(X.columns) != list(known):  # it is reported before any value is
+            if not self._are_columns_known(list(X.columns)):  # it is reported before any value is
                 self._check_columns(X._meta_nonempty if is_dask(X) else X)
-            return self._read(X, sample_weight, self._metric.entry)
-        source = self._read(X, sample_weight, self._metric.entry)
+            return self._read_rows(X, sample_weight, self._metric.entry)
+        source = self._read_rows(X, sample_weight, self._metric.entry)
+        known = getattr(self, "feature_names_in_", None)
         if known is not None and source.names is not None:
             if list(source.names) != list(known):
                 raise ValueError(
@@ -215,10 +214,16 @@ class BatchModel(Saveable, Transformer, ABC):
             self._check_columns(np.zeros((1, source.d)))
         return source
 
+    def _are_columns_known(self, columns: list[Any]) -> bool:
+        """Whether a frame's columns plainly pass, which spares importing scikit-learn's check."""
+        if hasattr(self, "feature_names_in_"):
+            return columns == list(self.feature_names_in_)
+        return columns == list(range(self.n_features_in_))
+
     @property
     def _is_geographic(self) -> bool:
         """Whether its rows are latitude and longitude, which a plot draws as a map."""
-        return entry_for(self.metric).rows is RowKind.COORDINATES
+        return self._metric.entry.rows is RowKind.COORDINATES
 
     def _check_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():
@@ -230,7 +235,9 @@ class BatchModel(Saveable, Transformer, ABC):
         return "_metric" in vars(self)
 
     def __sklearn_tags__(self) -> Any:
-        entry = entry_for(self.metric)
+        """They are asked for before the options are checked, so a bad metric must not raise here."""
+        is_usable = isinstance(self.metric, str) and isinstance(self.metric_params, dict | None)
+        entry = entry_for(self.metric, self.metric_params) if is_usable else FUNCTION
         return clusterer_tags(
             takes_sparse=self._takes_sparse and Storage.SPARSE in entry.storages,
             takes_distances=entry.rows is RowKind.DISTANCES,

@@ -115,9 +115,8 @@ class KMeans(BatchModel):
             run = Search(rows, self._search_options(rows), limits).run()
         else:
             run = hard_lloyd(rows, start, limits)
-        return Found(
-            run, finish_centers(rows, run.centers, rows.source.center_type, by_size=start is None), {}
-        )
+        clustering = finish_centers(rows, run.centers, rows.source.center_type, by_size=start is None)
+        return Found(run, clustering, {})
 
     @classmethod
     def from_centers(cls, centers: Any, **options: Any) -> Self:

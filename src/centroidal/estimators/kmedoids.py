@@ -14,11 +14,10 @@ from ..data.input_rows import InputRows
 from ..data.items import ItemSource, are_objects, as_items, read_objects, read_precomputed
 from ..data.source import Source
 from ..metrics.function import ObjectFunction
-from ..metrics.metric import RowKind
+from ..metrics.metric import Entry, RowKind
 from ..metrics.precomputed import Precomputed
-from ..metrics.table import OBJECTS, PRECOMPUTED, entry_for, resolve
+from ..metrics.table import OBJECTS, PRECOMPUTED, resolve
 from .base import BatchModel, Found
-from .options import check_options
 from .saving import require
 
 
@@ -83,19 +82,17 @@ class KMedoids(BatchModel):
 
     # Fitting
 
-    def _read_training(self, X: Any, sample_weight: Any) -> Source:
-        check_options(vars(self))
-        if entry_for(self.metric).rows is RowKind.DISTANCES:
+    def _read_items(self, X: Any, sample_weight: Any, entry: Entry) -> Source:
+        if entry.rows is RowKind.DISTANCES:
             metric, n = read_precomputed(X)
             if n != metric.n:
                 shape = metric.matrix.shape
                 raise ValueError(f"A precomputed matrix must be square or condensed, not of shape {shape}.")
-            return self._with_enough_rows(ItemSource(n, metric, sample_weight, self.n_jobs))
+            return ItemSource(n, metric, sample_weight, self.n_jobs)
         if callable(self.metric) and are_objects(X):
             objects = read_objects(X)
-            source = ItemSource(len(objects), self._object_metric(objects), sample_weight, self.n_jobs)
-            return self._with_enough_rows(source)
-        return super()._read_training(X, sample_weight)
+            return ItemSource(len(objects), self._object_metric(objects), sample_weight, self.n_jobs)
+        return self._read_rows(X, sample_weight, entry)
 
     def _object_metric(self, objects: list[Any]) -> ObjectFunction:
         _, params = resolve(self.metric, self.metric_params)
@@ -140,11 +137,11 @@ class KMedoids(BatchModel):
 
     def _open_new(self, X: Any, sample_weight: Any = None) -> tuple[InputRows, Array]:
         self._check_fitted()
-        match self._metric.entry.rows:
-            case RowKind.DISTANCES:
+        match self._metric:
+            case Precomputed():
                 source, medoids = self._read_new_distances(X, sample_weight)
-            case RowKind.OBJECTS:
-                source, medoids = self._read_new_objects(X, sample_weight)
+            case ObjectFunction(function=function):
+                source, medoids = self._read_new_objects(X, sample_weight, function)
             case _:
                 return super()._open_new(X, sample_weight)
         return InputRows(source, source.metric), as_items(medoids)
@@ -159,14 +156,14 @@ class KMedoids(BatchModel):
             )
         return ItemSource(n, metric, sample_weight, self.n_jobs), to_host(self.medoid_indices_)
 
-    def _read_new_objects(self, X: Any, sample_weight: Any) -> tuple[ItemSource, Array]:
+    def _read_new_objects(
+        self, X: Any, sample_weight: Any, function: Callable[..., float]
+    ) -> tuple[ItemSource, Array]:
         """The medoids are numbered after the new objects."""
         objects = read_objects(X)
-        n = len(objects)
-        source = ItemSource(
-            n, self._object_metric(objects + self.cluster_centers_), sample_weight, self.n_jobs
-        )
-        return source, np.arange(n, n + len(self.cluster_centers_))
+        metric = ObjectFunction(OBJECTS, function, objects + self.cluster_centers_)
+        medoids = np.arange(len(objects), len(metric.objects))
+        return ItemSource(len(objects), metric, sample_weight, self.n_jobs), medoids
 
     @property
     def _n_features_out(self) -> int:

@@ -1,26 +1,43 @@
 """scikit-learn's protocol for estimators.
 
 Importing scikit-learn takes longer than most fits and commands do. So no class here inherits from its
-`BaseEstimator`, and a method imports it only if the caller is using it already.
+`BaseEstimator`, and it is imported only for its own tools, its warnings and its errors.
 """
 
 import copy
+import functools
 import inspect
 import reprlib
 import sys
 import warnings
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 
 from ..arrays import Array
 
-_SHORT = reprlib.Repr()  # for a parameter such as an array of centers
+# A long parameter, such as an array of centers, is printed in part.
+_SHORT = reprlib.Repr()
 _SHORT.maxother = _SHORT.maxstring = 80
+_SHORT.maxlist = _SHORT.maxtuple = _SHORT.maxdict = 30
+
+_ROUTED_METHODS = "fit", "score"
 
 
-def _defaults(kind: type) -> dict[str, Any]:
-    return {name: parameter.default for name, parameter in inspect.signature(kind).parameters.items()}
+def _defaults(function: Callable[..., Any]) -> dict[str, Any]:
+    """Each named parameter of a function or a constructor, with its default."""
+    parameters = inspect.signature(function).parameters.values()
+    return {p.name: p.default for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+
+
+def _setting(name: str, default: Any) -> Any:
+    """One of scikit-learn's. Until it is imported, nobody can have changed any."""
+    if "sklearn" not in sys.modules:
+        return default
+    from sklearn import get_config
+
+    return get_config()[name]
 
 
 class Estimator:
@@ -51,20 +68,19 @@ class Estimator:
 
     def __repr__(self) -> str:
         defaults = _defaults(type(self))
-        changed = [
+        shows_all = not _setting("print_changed_only", True)
+        shown = [
             f"{name}={_SHORT.repr(value)}"
             for name, value in self.get_params(deep=False).items()
-            if repr(value) != repr(defaults[name])
+            if shows_all or repr(value) != repr(defaults[name])
         ]
-        return f"{type(self).__name__}({', '.join(changed)})"
+        return f"{type(self).__name__}({', '.join(shown)})"
 
     def _repr_html_(self) -> str | None:
         """A notebook shows scikit-learn's diagram."""
-        import sklearn.utils
+        from sklearn.utils import estimator_html_repr
 
-        if sklearn.get_config()["display"] != "diagram":
-            return None
-        return str(sklearn.utils.estimator_html_repr(self))
+        return str(estimator_html_repr(self)) if _setting("display", "diagram") == "diagram" else None
 
     def get_metadata_routing(self) -> Any:
         """Which methods a pipeline or a search is to pass weights to, where it routes metadata."""
@@ -73,21 +89,31 @@ class Estimator:
         if hasattr(self, "_metadata_request"):  # the name under which `clone` copies it
             return copy.deepcopy(self._metadata_request)
         request = MetadataRequest(owner=type(self).__name__)
-        request.fit.add_request(param="sample_weight", alias=None)
-        request.score.add_request(param="sample_weight", alias=None)
+        for method in _ROUTED_METHODS:
+            for name in _defaults(getattr(self, method)).keys() - {"X", "y"}:
+                getattr(request, method).add_request(param=name, alias=None)
         return request
 
-    def set_fit_request(self, *, sample_weight: bool | str | None) -> Self:
-        """Say whether `fit` is to be passed the weights, or those of another name."""
-        return self._request_weights("fit", sample_weight)
+    def set_fit_request(self, **aliases: bool | str | None) -> Self:
+        """Say whether `fit` is to be passed `sample_weight`, or the metadata of another name."""
+        return self._request("fit", aliases)
 
-    def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
-        """Say whether `score` is to be passed the weights, or those of another name."""
-        return self._request_weights("score", sample_weight)
+    def set_score_request(self, **aliases: bool | str | None) -> Self:
+        """The same for `score`."""
+        return self._request("score", aliases)
 
-    def _request_weights(self, method: str, alias: bool | str | None) -> Self:
+    def _request(self, method: str, aliases: dict[str, Any]) -> Self:
+        from sklearn.utils.metadata_routing import UNCHANGED
+
+        if not _setting("enable_metadata_routing", False):
+            raise RuntimeError("This method needs sklearn.set_config(enable_metadata_routing=True).")
         request = self.get_metadata_routing()
-        getattr(request, method).add_request(param="sample_weight", alias=alias)
+        wanted = getattr(request, method)
+        for name, alias in aliases.items():
+            if name not in wanted.requests:
+                raise TypeError(f"{method} takes no metadata named {name!r}.")
+            if alias is not UNCHANGED:
+                wanted.add_request(param=name, alias=alias)
         self._metadata_request: Any = request
         return self
 
@@ -99,7 +125,13 @@ class Estimator:
 
 
 class Transformer(Estimator):
-    """Its `transform` gives `_n_features_out` columns, and passes them through `_as_output`."""
+    """Its `transform` gives `_n_features_out` columns."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        """Every `transform` honors `set_output`, that of a user's subclass too."""
+        super().__init_subclass__(**options)
+        if "transform" in vars(cls):
+            setattr(cls, "transform", _with_container(vars(cls)["transform"]))  # noqa: B010 (it is not declared)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """The names of the columns of `transform`: the class's name in lower case, and a number."""
@@ -113,24 +145,37 @@ class Transformer(Estimator):
             self._sklearn_output_config = {"transform": transform}  # the name under which `clone` copies it
         return self
 
-    def _as_output(self, values: Any, X: Any) -> Any:
-        """What `transform` found for `X`, in the container that `set_output` or `set_config` asked for."""
-        container = getattr(self, "_sklearn_output_config", {}).get("transform")
-        if container is None and "sklearn" in sys.modules:
-            from sklearn import get_config
 
-            container = get_config()["transform_output"]
-        if container in (None, "default"):
+def _with_container(transform: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(transform)
+    def wrapped(self: Transformer, X: Any, *args: Any, **options: Any) -> Any:
+        values = transform(self, X, *args, **options)
+        chosen = getattr(self, "_sklearn_output_config", {}).get("transform")
+        container = chosen or _setting("transform_output", "default")
+        if container == "default":
             return values
-        from sklearn.base import TransformerMixin
+        return _carrier_type()(values, self).set_output(transform=container).transform(X)
 
-        class Found(TransformerMixin):
-            get_feature_names_out = self.get_feature_names_out
+    return wrapped
 
-            def transform(self, X: Any) -> Any:
-                return values
 
-        return Found().set_output(transform=container).transform(X)
+@functools.cache
+def _carrier_type() -> Any:
+    """One of scikit-learn's own transformers, which it will make a frame for, but whose answer is given."""
+    from sklearn.base import TransformerMixin
+
+    class Carrier(TransformerMixin):
+        def __init__(self, values: Any, model: Transformer) -> None:
+            self.values = values
+            self.model = model
+
+        def get_feature_names_out(self) -> Array:
+            return self.model.get_feature_names_out()
+
+        def transform(self, X: Any) -> Any:
+            return self.values
+
+    return Carrier
 
 
 def clusterer_tags(takes_sparse: bool, takes_distances: bool) -> Any:

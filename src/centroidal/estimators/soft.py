@@ -94,59 +94,59 @@ class SoftKMeans(BatchModel):
     def _cluster(self, rows: InputRows, limits: Limits) -> Found:
         """From a hard fit, or from an `init` array."""
         options = self._search_options(rows)
+        rng = options.rng
         hard_limits = limits._replace(tol=_HARD_TOL)
         search = Search(rows, options, hard_limits)
         given = self._given_start(rows)
         searches = given is None
         start = search.run().centers if given is None else given
-        rule = self._choose_rule(rows, start, None if searches else hard_limits)
-        attributes = {"_width": rule.width, "beta_": self._beta_of(rule)}
+        responsibility = self._choose_responsibility(rows, start, None if searches else hard_limits)
+        attributes = {"_width": responsibility.width, "beta_": self._beta_of(responsibility)}
         # With too few distinct rows the hard fit is exact, and every center stays on its row.
         is_exact = searches and not rows.reduce(steps.tally, start).weights.all()
         if self.medoids:
-            numbers, run = soft_medoids(rows, start, rule, limits, options.rng)
+            numbers, run = soft_medoids(rows, start, responsibility, limits, rng)
             clustering = finish_medoids(rows, numbers, rows.source.fetch, by_size=searches)
             numbers = clustering.published
             attributes |= {"medoid_indices_": numbers, "cluster_centers_": rows.source.fetch(numbers)}
         else:
             run = Run(start, 1, True)
             if not is_exact:
-                run = soft_centers(rows, start, rule, limits, options.rng, searches, search.stand_in)
+                run = soft_centers(rows, start, responsibility, limits, rng, searches, search.stand_in)
             clustering = finish_centers(rows, run.centers, rows.source.center_type, by_size=searches)
         if not is_exact and have_merged(rows, start, run.centers):
-            advice = "Lower m" if rule.is_fuzzy else "Raise beta"
-            warn_of_convergence(
-                f"Some centers have merged. {advice}, or ask for fewer clusters.", stacklevel=3
-            )
+            advice = "Lower m" if responsibility.is_fuzzy else "Raise beta"
+            message = f"Some centers have merged. {advice}, or ask for fewer clusters."
+            warn_of_convergence(message, stacklevel=3)
         return Found(run, clustering, attributes)
 
-    def _choose_rule(self, rows: Rows, start: Array, hard_limits: Limits | None) -> Responsibility:
+    def _choose_responsibility(self, rows: Rows, start: Array, hard_limits: Limits | None) -> Responsibility:
         """`hard_limits` are for a `start` that is not yet a hard fit."""
-        rule = self._rule(width=1.0)
-        if rule.is_fuzzy:
-            return rule
+        responsibility = self._responsibility(width=1.0)
+        if responsibility.is_fuzzy:
+            return responsibility
         if not isinstance(self.beta, str):
-            return self._rule(self.beta ** (-1 / rule.power))
+            return self._responsibility(self.beta ** (-1 / responsibility.power))
         if hard_limits is not None:
             start = hard_lloyd(rows, start, hard_limits).centers
-        return self._rule(auto_width(rows, start, rule.power))
+        return self._responsibility(auto_width(rows, start, responsibility.power))
 
-    def _rule(self, width: float) -> Responsibility:
+    def _responsibility(self, width: float) -> Responsibility:
         return Responsibility(self.responsibility, width, float(self.m))
 
-    def _beta_of(self, rule: Responsibility) -> Any:
-        if rule.is_fuzzy:
+    def _beta_of(self, responsibility: Responsibility) -> Any:
+        if responsibility.is_fuzzy:
             return None
         if not isinstance(self.beta, str):
             return float(self.beta)
         with np.errstate(all="ignore"):
-            return float(np.float64(rule.width) ** -rule.power)
+            return float(np.float64(responsibility.width) ** -responsibility.power)
 
     def predict_proba(self, X: Any) -> Any:
         """The (rows, clusters) memberships. Each row sums to 1."""
         rows, centers = self._open_new(X)
         each = PerRow(np.float64, (len(centers),), blank=1 / len(centers))
-        return like_input(rows.map(new_memberships, centers, self._rule(self._width), each=each), X)
+        return like_input(rows.map(new_memberships, centers, self._responsibility(self._width), each=each), X)
 
     def _finish_restoring(self, metric_name: str, metric_state: dict[str, Any]) -> None:
         super()._finish_restoring(metric_name, metric_state)

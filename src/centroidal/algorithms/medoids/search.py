@@ -22,12 +22,12 @@ from .swaps import swap
 _SEED_TRIALS = 2  # for each medoid: swaps mend a start quickly
 
 
-class Medoids(NamedTuple):
+class MedoidRun(NamedTuple):
     numbers: Array
     run: Run  # whose centers are those rows
 
 
-def find_medoids(rows: Rows, options: SearchOptions, limits: Limits, start: Array | None = None) -> Medoids:
+def find_medoids(rows: Rows, options: SearchOptions, limits: Limits, start: Array | None = None) -> MedoidRun:
     """The medoids, by the user's numbers for them. From a given `start` there is no shaking."""
     size = held_rows(rows.n, options.k, EFFORTS[options.effort])
     held = sensitivity_sample(rows, options.k, size, options.rng)
@@ -50,7 +50,7 @@ class _Search:
             self._effort = self._effort._replace(shakes=0)
         self._plan = plan_medoids(rows.n, options.k, rows.assigner.sweep_work(rows.n), self._effort)
 
-    def run(self) -> Medoids:
+    def run(self) -> MedoidRun:
         """The medoids, by their places among the held rows."""
         rows = self._rows
         if self._plan.sample_size is None:
@@ -72,24 +72,25 @@ class _Search:
                 return centers
             self._rows.assigner.use_float64()
 
-    def _swap_among_all(self, rows: MemoryRows, centers: Array, is_whole: bool) -> Medoids:
+    def _swap_among_all(self, rows: MemoryRows, centers: Array, is_whole: bool) -> MedoidRun:
         points = rows.block.points(np.arange(rows.n))
         shakes = first_shakes(rows.n, len(centers), self._effort, is_whole)
         found = swap(rows, points, _rows_at(rows, centers), shakes, self._limits, self._options.rng)
-        return Medoids(found.picks, Run(points[found.picks], found.passes, found.converged))
+        return MedoidRun(found.picks, Run(points[found.picks], found.passes, found.converged))
 
-    def _swap_in_rounds(self, picks: Array) -> Medoids:
+    def _swap_in_rounds(self, picks: Array) -> MedoidRun:
         rounds = min(self._plan.rounds, self._limits.max_iter)
         for done in range(1, rounds + 1):
             self._limits.progress("Refining", done, rounds)
             picks, converged = self._make_round(picks)
             if converged:
                 break
-        return Medoids(picks, Run(self._rows.block.points(picks), done, converged))
+        return MedoidRun(picks, Run(self._rows.block.points(picks), done, converged))
 
     def _make_round(self, picks: Array) -> tuple[Array, bool]:
         """Better medoids, and whether they gained too little to go on. Half the candidates are central."""
-        rows, rng = self._rows, self._options.rng
+        rows = self._rows
+        rng = self._options.rng
         k = len(picks)
         count = self._plan.candidates
         shortlists = self._shortlists(picks, max(1, count // (2 * k)))

@@ -27,11 +27,11 @@ class Effort(NamedTuple):
     patience: float  # times the usual number of failed trials
     polishes: int  # rounds of Hartigan's moves over all the rows, where clusters are thin
     starts: int = 1  # the most fresh starts on the sample, while the work lasts
-    converges: bool = True  # whether Lloyd's loop then runs until `tol` is met
+    is_hurried: bool = False  # whether it seeds with few trials, and ends after a few sweeps
 
 
 EFFORTS = {
-    "fast": Effort(16, 1024, 3, sweeps=0.3, extra_cycles=2.5e6, patience=0.2, polishes=0, converges=False),
+    "fast": Effort(16, 1024, 3, sweeps=0.3, extra_cycles=2.5e6, patience=0.2, polishes=0, is_hurried=True),
     # For a stream's summary, which is clustered again and again.
     "stream": Effort(48, 1536, 6, sweeps=2, extra_cycles=8e6, patience=0.3, polishes=1),
     "normal": Effort(64, 2048, 6, sweeps=5, extra_cycles=1.6e8, patience=3, polishes=3),
@@ -55,9 +55,9 @@ class Plan(NamedTuple):
     sweeps: int | None  # the same, over all the rows
 
 
-# A sample takes all the rows up to twice its size, since drawing would save little. It then tapers.
-_TAKES_ALL = 2
-_TAPERED = 3
+# A sample takes all the rows up to about twice its size, since drawing would save little, and then tapers.
+_TAKES_ALL = 1.7
+_TAPERED = 2.4
 
 # A narrow row is cheaper, so the sample has more of them: up to twice the usual, and down to about half.
 _USUAL_COLUMNS = 32
@@ -65,7 +65,7 @@ _WIDTH_FACTORS = 0.45, 2
 
 # Seeding takes k x trials x rows distances, so it gets a smaller sample still.
 _LEAST_SEED_ROWS = 1024  # fewer would miss small clusters
-_SEED_TERMS = 3e7  # that it may always take: drawing a smaller sample would take about as long
+_SEED_TERMS = 5e6  # that a trial may always take: drawing a smaller sample would take about as long
 _TERMS_A_PAIR = 5  # beside one for each column
 _FEW_TRIALS = 3  # for each center, in a fast fit whose seeding would otherwise take most of its time
 _CENTER_VALUES_FOR_FEW_TRIALS = 2**15, 2**17  # k x d
@@ -82,20 +82,19 @@ _SMALL_SAMPLE = 600  # rows that get all the extra cycles; a larger sample's des
 _FAILURES_ALWAYS = 3  # the greedy trials
 _FAILURES_FOR_FEW_CENTERS = 8  # for each but the first
 _FAILURES_FOR_MANY_CENTERS = 20, 3  # so many, and so many more for each
-_PATIENCE_ON_A_SAMPLE = (
-    0.4  # the last few parts in ten thousand are only worth chasing on the rows themselves
-)
+# The last few parts in ten thousand are only worth chasing on the rows themselves.
+_PATIENCE_ON_A_SAMPLE = 0.4
 _SMALL_GAINS = 3, 1  # trials past the budget that may find nothing: fewer where they are slow,
 _COLUMNS_FOR_SMALL_GAINS = 45, 90  # which is in many columns
-_COLUMNS_FOR_SPLITS = (
-    16  # from which splitting a cluster is tried before a new center on a row; both get turns
-)
+# From which splitting a cluster is tried before a new center on a row; both get turns.
+_COLUMNS_FOR_SPLITS = 16
 
 # A stand-in.
 _STAND_IN_ROWS_A_CENTER = 2000  # a mean of so many misses the least cost by about one part in as many
 _STAND_IN_VALUES = 2**24  # the most, unless the search itself needs more
 _THIN_STAND_IN_VALUES = 2**25  # where it does best to hold every row
-_ROWS_A_STAND_IN_ROW = 10, 40  # with fewer it saves little; with more, all the rows need many sweeps after it
+_LEAST_ROWS_A_STAND_IN_ROW = 10  # with fewer, it saves little
+_MOST_ROWS_A_STAND_IN_ROW = 40  # with more, all the rows need many sweeps after it
 _RESIDENT_ROWS_A_STAND_IN_ROW = 20  # rows in memory take about as long with one as without, at so many
 _RESIDENT_MOST_COLUMNS = 2000  # with more, it would hold too few rows to help
 
@@ -110,17 +109,16 @@ def plan_search(shape: Shape, effort_name: str) -> Plan:
     wanted = _wanted_sample(shape, effort)
     stand_in = stand_in_size(shape, wanted)
     stand_in_sweeps = sweeps = None
-    if not effort.converges and shape.n > _TAKES_ALL * wanted:
+    if effort.is_hurried and shape.n > _TAKES_ALL * wanted:
         stand_in, stand_in_sweeps, sweeps = _plan_few_sweeps(shape, wanted, stand_in)
     sample = tapered_size(stand_in or shape.n, wanted)
-    trials = _seed_trials(shape, effort)
     rows_a_column = shape.n / (shape.k * shape.d)
     relocated_share = _clip(rows_a_column / _RELOCATED_ROWS_A_COLUMN, _LEAST_RELOCATION, 1)
     return Plan(
         stand_in_size=stand_in,
         sample_size=sample,
-        seed_size=tapered_size(sample, _wanted_seed_rows(shape, effort, trials)),
-        seed_trials=trials,
+        seed_size=_seed_size(shape, effort, sample),
+        seed_trials=_seed_trials(shape, effort),
         starts=effort.starts,
         relocation_sweeps=effort.sweeps * relocated_share,
         relocation_cycles=effort.extra_cycles * min(1, _SMALL_SAMPLE / sample),
@@ -134,7 +132,7 @@ def plan_search(shape: Shape, effort_name: str) -> Plan:
 def tapered_size(n: int, wanted: int) -> int:
     """The rows to draw from `n`, for a sample of the `wanted` size."""
     most = _TAKES_ALL * wanted
-    return min(n, round(_between((most, wanted), _ramp(n / wanted, (_TAKES_ALL, _TAPERED)))))
+    return min(n, round(_between((most, wanted), _taper(n, wanted))))
 
 
 def sample_size(shape: Shape, effort_name: str) -> int:
@@ -143,15 +141,12 @@ def sample_size(shape: Shape, effort_name: str) -> int:
 
 def stand_in_size(shape: Shape, least: int) -> int | None:
     """The rows of a large sample, to do the work that passes would do slowly. None where they would not."""
-    n, d, k = shape.n, shape.d, shape.k
+    n, d, k, is_resident, has_means = shape
     enough = _STAND_IN_ROWS_A_CENTER * k
-    if shape.is_resident and (
-        n < _RESIDENT_ROWS_A_STAND_IN_ROW * max(least, enough) or d > _RESIDENT_MOST_COLUMNS
-    ):
+    if is_resident and (n < _RESIDENT_ROWS_A_STAND_IN_ROW * max(least, enough) or d > _RESIDENT_MOST_COLUMNS):
         return None
-    fewest, most = (n // rows for rows in reversed(_ROWS_A_STAND_IN_ROW))
-    if not shape.has_means:  # then no sweep over all the rows follows
-        most = n
+    fewest = n // _MOST_ROWS_A_STAND_IN_ROW
+    most = n // _LEAST_ROWS_A_STAND_IN_ROW if has_means else n  # only means go on to sweep all the rows
     room = min(most, _STAND_IN_VALUES // d)
     room_if_thin = min(n, _THIN_STAND_IN_VALUES // d)
     size = min(_between((room, room_if_thin), _thinness(shape)), max(enough, fewest))
@@ -171,17 +166,23 @@ def _wanted_sample(shape: Shape, effort: Effort) -> int:
     return int(max(effort.least_sample, shape.k * effort.rows_a_center * width_factor))
 
 
-def _wanted_seed_rows(shape: Shape, effort: Effort, trials: int) -> int:
-    terms_a_row = shape.k * trials * (shape.d + _TERMS_A_PAIR)
-    return max(_LEAST_SEED_ROWS, int(_SEED_TERMS / terms_a_row), shape.k * effort.seed_rows_a_center)
+def _seed_size(shape: Shape, effort: Effort, sample: int) -> int:
+    terms_a_row = shape.k * (shape.d + _TERMS_A_PAIR)
+    least = tapered_size(sample, max(_LEAST_SEED_ROWS, int(_SEED_TERMS / terms_a_row)))
+    return min(sample, max(least, shape.k * effort.seed_rows_a_center))
 
 
 def _seed_trials(shape: Shape, effort: Effort) -> int:
     usual = usual_trials(shape.k)
-    if effort.converges:
+    if not effort.is_hurried:
         return usual
     thrift = _ramp(shape.k * shape.d, _CENTER_VALUES_FOR_FEW_TRIALS)
     return round(_between((usual, min(usual, _FEW_TRIALS)), thrift))
+
+
+def _taper(n: int, wanted: int) -> float:
+    """From 0, where a sample takes all the rows, to 1, where it takes just those wanted."""
+    return _ramp(n / wanted, (_TAKES_ALL, _TAPERED))
 
 
 def _thinness(shape: Shape) -> float:
@@ -192,23 +193,25 @@ def _thinness(shape: Shape) -> float:
 def _patience(shape: Shape, effort: Effort, wanted: int) -> int:
     base, each = _FAILURES_FOR_MANY_CENTERS
     usual = min(_FAILURES_FOR_FEW_CENTERS * (shape.k - 1), base + each * shape.k)
-    share = _between((1, _PATIENCE_ON_A_SAMPLE), _ramp(shape.n / wanted, (_TAKES_ALL, _TAPERED)))
+    share = _between((1, _PATIENCE_ON_A_SAMPLE), _taper(shape.n, wanted))
     return _FAILURES_ALWAYS + int(effort.patience * usual * share)
 
 
-def _plan_few_sweeps(shape: Shape, sample: int, stand_in: int | None) -> tuple[int | None, int, int]:
+def _plan_few_sweeps(shape: Shape, wanted: int, stand_in: int | None) -> tuple[int | None, int, int]:
     """A fast fit's stand-in, its sweeps, and those over all the rows.
 
-    The fewer rows a center the search saw, the more rows are swept. Less than one sweep of them all
+    The fewer rows a center its sample has, the more rows are swept. Less than one sweep of them all
     is spent as several sweeps of a stand-in.
     """
     n = shape.n
-    passes = _between(_FAST_SWEEPS, _ramp(n / sample, _ROWS_A_SAMPLED_ONE))
-    rows = _between((n, sample), _ramp(sample / shape.k, _SAMPLED_ROWS_A_CENTER))
+    passes = _between(_FAST_SWEEPS, _ramp(n / wanted, _ROWS_A_SAMPLED_ONE))
+    ampleness = _ramp(wanted / shape.k, _SAMPLED_ROWS_A_CENTER) * _taper(n, wanted)
+    rows = _between((n, wanted), ampleness)
     swept_rows = passes * rows
     sweeps = round(swept_rows / n) if swept_rows >= n else 0
     if shape.is_resident:
-        stand_in = None if sweeps or rows <= sample else round(rows)
+        size = round(min(rows, _STAND_IN_VALUES / shape.d))
+        stand_in = None if sweeps or size <= wanted else size
     stand_in_sweeps = round(min(passes, swept_rows / stand_in)) if stand_in else 0
     return stand_in, stand_in_sweeps, sweeps
 

@@ -71,6 +71,7 @@ class _Relocation:
         self._moved = max(1, self._k // _CENTERS_A_MOVED_ONE)  # centers in the next trial
         self._splits = splits_first(rows.d)  # whether it splits clusters, or puts centers on rows
         self._small_gains_left = small_gains(rows.d)
+        self._return_margin = _LEAST_GAIN if can_transfer(rows) else _LLOYD_RETURN
 
     def may_go_on(self) -> bool:
         if self._k == 1 or not self.best.cost > 0:
@@ -99,7 +100,9 @@ class _Relocation:
 
     def _propose(self) -> Array:
         """The best centers, with the least useful ones put elsewhere."""
-        rows, best, rng = self._rows, self.best, self._rng
+        rows = self._rows
+        best = self.best
+        rng = self._rng
         is_greedy = self._failures < _GREEDY_FAILURES
         spread = math.log1p(self._failures) * (_GREEDY_NOISE if is_greedy else 1)
         gone = least_useful(rows, best.centers, self._losses * rng.lognormal(0, spread, self._k), self._moved)
@@ -131,8 +134,7 @@ class _Relocation:
         self._returns = 0
 
     def _reject(self, gain: float) -> None:
-        nearness = _LEAST_GAIN if can_transfer(self._rows) else _LLOYD_RETURN
-        if self._failures >= _GREEDY_FAILURES and gain > -nearness:
+        if self._failures >= _GREEDY_FAILURES and gain > -self._return_margin:
             self._returns += 1
         self._failures += 1
         self._moved = max(1, self._moved // 2)

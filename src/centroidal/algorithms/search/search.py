@@ -97,9 +97,8 @@ class Search:
     def _refine(self, centers: Array) -> Run:
         """Lloyd's loop, on the stand-in if there is one, and then on all the rows."""
         if self.stand_in is not None:
-            finer = self._limits._replace(
-                tol=self._limits.tol / 2
-            )  # so that all the rows then need few sweeps
+            # A finer result there leaves all the rows fewer sweeps to make.
+            finer = self._limits._replace(tol=self._limits.tol / 2)
             centers = self._sweep(self.stand_in, centers, finer, self._plan.stand_in_sweeps).centers
         return self._sweep(self._rows, centers, self._limits, self._plan.sweeps)
 

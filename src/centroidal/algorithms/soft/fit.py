@@ -8,7 +8,7 @@ from ...centers.rule import Descent
 from ...data.rows import MemoryRows, Rows
 from ...slabs import SLAB_VALUES
 from ..lloyd import Run, Step, lloyd
-from ..medoids.search import Medoids
+from ..medoids.search import MedoidRun
 from ..momentum import AcceleratedStep
 from ..options import Limits
 from ..search.plan import tapered_size
@@ -25,7 +25,7 @@ _LEAST_ROWS_A_MEDOID = 2
 def soft_centers(
     rows: Rows,
     centers: Array,
-    rule: Responsibility,
+    responsibility: Responsibility,
     limits: Limits,
     rng: np.random.Generator,
     accelerate: bool,
@@ -35,31 +35,32 @@ def soft_centers(
     k = len(centers)
     if not rows.metric.center_rule.is_mean:
         size = tapered_size(rows.n, max(_LEAST_ROWS_A_CENTER * k, SLAB_VALUES // (2 * (k + rows.d))))
-        return _soft_lloyd(sensitivity_sample(rows, k, size, rng), centers, rule, limits, accelerate)
+        sample = sensitivity_sample(rows, k, size, rng)
+        return _soft_lloyd(sample, centers, responsibility, limits, accelerate)
     if accelerate:
         stand_in = stand_in or draw_stand_in(rows, k, 0, rng)
         if stand_in is not None:
-            centers = soft_centers(stand_in, centers, rule, limits, rng, accelerate, None).centers
-    return _soft_lloyd(rows, centers, rule, limits, accelerate, stand_in)
+            centers = soft_centers(stand_in, centers, responsibility, limits, rng, accelerate, None).centers
+    return _soft_lloyd(rows, centers, responsibility, limits, accelerate, stand_in)
 
 
 def _soft_lloyd(
     rows: Rows,
     centers: Array,
-    rule: Responsibility,
+    responsibility: Responsibility,
     limits: Limits,
     accelerate: bool,
     stand_in: MemoryRows | None = None,
 ) -> Run:
-    step: Step = SoftStep(rows, rule)
+    step: Step = SoftStep(rows, responsibility)
     if accelerate and limits.tol and rows.metric.center_rule.descent is Descent.QUADRATIC:
         step = AcceleratedStep(step, rows, is_soft=True)
     return lloyd(step, MovementStopRule(rows, limits.tol, stand_in), centers, limits)
 
 
 def soft_medoids(
-    rows: Rows, centers: Array, rule: Responsibility, limits: Limits, rng: np.random.Generator
-) -> Medoids:
+    rows: Rows, centers: Array, responsibility: Responsibility, limits: Limits, rng: np.random.Generator
+) -> MedoidRun:
     """Move each center to the row of least membership-weighted distance, until the choice repeats.
 
     Where two centers want one row, the rows are shared out at the least total cost.
@@ -74,7 +75,7 @@ def soft_medoids(
     seen: set[bytes] = set()
     for n_iter in range(1, limits.max_iter + 1):
         limits.progress("Sweeping", n_iter, limits.max_iter)
-        weights = pulls(sample, centers, rule)
+        weights = pulls(sample, centers, responsibility)
         shares = weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
         _, picks = linear_sum_assignment(shares @ table.T)
         converged = np.array_equal(points[picks], centers)
@@ -82,4 +83,4 @@ def soft_medoids(
         if converged or picks.tobytes() in seen:
             break
         seen.add(picks.tobytes())
-    return Medoids(sample.block.row_numbers(np.resize(picks, k)), Run(centers, n_iter, converged))
+    return MedoidRun(sample.block.row_numbers(np.resize(picks, k)), Run(centers, n_iter, converged))

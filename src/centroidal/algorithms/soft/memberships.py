@@ -42,26 +42,28 @@ class Responsibility(NamedTuple):
 
 
 def membership_slabs(
-    rows: MemoryRows, centers: Array, rule: Responsibility, power: float, span: slice
+    rows: MemoryRows, centers: Array, responsibility: Responsibility, power: float, span: slice
 ) -> Iterator[tuple[slice, Array]]:
     """Each slab of a `span` of rows, with its (k, padded rows) memberships raised to `power`."""
     count = span.stop - span.start
     slab_count = ceil_div(count * (len(centers) + TILE_ROWS), _SLAB_VALUES)
     length = round_up(ceil_div(count, slab_count), TILE_ROWS)
     table = aligned((len(centers), length), np.float64)
-    quantity = Quantity.SQUARED_DISTANCE if rule.power == 2 else Quantity.DISTANCE
+    quantity = Quantity.SQUARED_DISTANCE if responsibility.power == 2 else Quantity.DISTANCE
     unit = rows.assigner.unit
     # The kernel takes powers of two, and distances in the table's unit.
-    beta = min(unit / rule.width, _LARGEST_RATIO) ** rule.power / math.log(2)
+    beta = min(unit / responsibility.width, _LARGEST_RATIO) ** responsibility.power / math.log(2)
+    stiffness = responsibility.m if responsibility.is_fuzzy else beta
     for part in runs(span.start, span.stop, length):
         size = part.stop - part.start
         rows.assigner.fill_table(table, centers, quantity, part)
         table[:, size:] = 1
-        if callable(rule.kind):
+        if callable(responsibility.kind):
             numbers = rows.block.row_numbers(np.arange(part.start, part.stop))
-            table[:, :size] = _ask_function(rule.kind, 1 / rule.width, table[:, :size] * unit, numbers)
+            distances = table[:, :size] * unit
+            table[:, :size] = _ask_function(responsibility.kind, 1 / responsibility.width, distances, numbers)
         else:
-            respond(table, rule.is_fuzzy, rule.m if rule.is_fuzzy else beta, power)
+            respond(table, responsibility.is_fuzzy, stiffness, power)
         yield part, table
 
 
@@ -84,31 +86,40 @@ def _ask_function(
 
 
 def spread_slabs(
-    job: Callable[[int, int], None], count: int, rows: MemoryRows, k: int, rule: Responsibility, step: int = 1
+    job: Callable[[int, int], None],
+    count: int,
+    rows: MemoryRows,
+    k: int,
+    responsibility: Responsibility,
+    step: int = 1,
 ) -> None:
     """Threads share a job that finds all the rows' memberships, unless it calls the user's code."""
     cycles = 6 * rows.assigner.sweep_work(k) + 8 * rows.n * k
-    spread(job, count, cycles, 1 if callable(rule.kind) else rows.assigner.slab_jobs, step)
+    spread(job, count, cycles, 1 if callable(responsibility.kind) else rows.assigner.slab_jobs, step)
 
 
-def memberships(rows: MemoryRows, centers: Array, rule: Responsibility, power: float = 1.0) -> Array:
+def memberships(
+    rows: MemoryRows, centers: Array, responsibility: Responsibility, power: float = 1.0
+) -> Array:
     """(rows, centers), raised to `power`."""
     out = np.empty((rows.n, len(centers)))
 
     def job(start: int, stop: int) -> None:
-        for part, table in membership_slabs(rows, centers, rule, power, slice(start, stop)):
+        for part, table in membership_slabs(rows, centers, responsibility, power, slice(start, stop)):
             out[part] = table[:, : part.stop - part.start].T
 
-    spread_slabs(job, rows.n, rows, len(centers), rule, TILE_ROWS)
+    spread_slabs(job, rows.n, rows, len(centers), responsibility, TILE_ROWS)
     return out
 
 
-def new_memberships(rows: MemoryRows, centers: Array, rule: Responsibility) -> Array:
+def new_memberships(rows: MemoryRows, centers: Array, responsibility: Responsibility) -> Array:
     """The block step for rows that were not in the fit, and so may lie anywhere."""
     block = rows.block.in_frame(frame_of(centers).merge(rows.frame))
-    return memberships(MemoryRows(block, rows.metric), centers, rule)
+    return memberships(MemoryRows(block, rows.metric), centers, responsibility)
 
 
-def pulls(rows: MemoryRows, centers: Array, rule: Responsibility) -> Array:
+def pulls(rows: MemoryRows, centers: Array, responsibility: Responsibility) -> Array:
     """(centers, rows): the weight with which each row pulls on each center."""
-    return np.asarray((memberships(rows, centers, rule, rule.pull) * rows.block.weights[:, None]).T)
+    shares = memberships(rows, centers, responsibility, responsibility.pull)
+    shares *= rows.block.weights[:, None]
+    return shares.T

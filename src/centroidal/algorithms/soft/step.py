@@ -27,33 +27,33 @@ class SoftStep(Step):
     Unless that rule is the mean, the rows must be in memory, and few enough for a table of memberships.
     """
 
-    def __init__(self, rows: Rows, rule: Responsibility) -> None:
+    def __init__(self, rows: Rows, responsibility: Responsibility) -> None:
         self._rows = rows
-        self._rule = rule
+        self._responsibility = responsibility
 
     def __call__(self, centers: Array) -> Update:
         center_rule = self._rows.metric.center_rule
-        sweep = self._rows.reduce(_soft_means if center_rule.is_mean else _soft_centers, centers, self._rule)
+        block_step = _soft_means if center_rule.is_mean else _soft_centers
+        sweep = self._rows.reduce(block_step, centers, self._responsibility)
         return complete_step(self._rows, centers, center_rule.project(sweep.centers, centers), sweep)
 
 
-def _soft_centers(rows: MemoryRows, centers: Array, rule: Responsibility) -> Sweep:
+def _soft_centers(rows: MemoryRows, centers: Array, responsibility: Responsibility) -> Sweep:
     """Under any center rule: each center is that of one cluster of all the rows, with weights of its own."""
     together = np.zeros(rows.n, np.int32)
-    weightings = np.ascontiguousarray(pulls(rows, centers, rule))
+    weightings = np.ascontiguousarray(pulls(rows, centers, responsibility))
     found = [rows.center_finder.find(together, weights, 1) for weights in weightings]
-    return Sweep(
-        np.concatenate([one.centers for one in found]), np.concatenate([one.weights for one in found])
-    )
+    moved = np.concatenate([sweep.centers for sweep in found])
+    return Sweep(moved, np.concatenate([sweep.weights for sweep in found]))
 
 
-def _soft_means(rows: MemoryRows, centers: Array, rule: Responsibility) -> Sweep:
+def _soft_means(rows: MemoryRows, centers: Array, responsibility: Responsibility) -> Sweep:
     k, d = centers.shape
     n = rows.n
     frame = rows.frame
-    stripes = count_stripes(
-        _MOST_STRIPES, n * k // _LEAST_STRIPE_PAIRS, n // (_LEAST_STRIPE_ROWS_A_CENTER * k)
-    )
+    worth_merging = n // (_LEAST_STRIPE_ROWS_A_CENTER * k)
+    worth_sharing = n * k // _LEAST_STRIPE_PAIRS
+    stripes = count_stripes(_MOST_STRIPES, worth_merging, worth_sharing)
     length = ceil_div(n, stripes)
     shift = np.zeros(round_up(d, TILE_ROWS))
     shift[:d] = frame.shift
@@ -62,9 +62,9 @@ def _soft_means(rows: MemoryRows, centers: Array, rule: Responsibility) -> Sweep
     def job(first: int, last: int) -> None:
         for stripe in range(first, last):
             span = slice(stripe * length, min(stripe * length + length, n))
-            _add_stripe(rows, centers, rule, span, shift, sums[stripe])
+            _add_stripe(rows, centers, responsibility, span, shift, sums[stripe])
 
-    spread_slabs(job, ceil_div(n, length), rows, k, rule)
+    spread_slabs(job, ceil_div(n, length), rows, k, responsibility)
     totals = sums.sum(axis=0)
     weights = np.where(totals[:, -1] > _LEAST_PULL, totals[:, -1], 0)
     offsets = totals[:, :d] / np.where(weights > 0, weights, 1)[:, None]
@@ -72,12 +72,12 @@ def _soft_means(rows: MemoryRows, centers: Array, rule: Responsibility) -> Sweep
 
 
 def _add_stripe(
-    rows: MemoryRows, centers: Array, rule: Responsibility, span: slice, shift: Array, sums: Array
+    rows: MemoryRows, centers: Array, responsibility: Responsibility, span: slice, shift: Array, sums: Array
 ) -> None:
     block = rows.block
     view = plain(block.X)
     strip = None
-    for part, table in membership_slabs(rows, centers, rule, rule.pull, span):
+    for part, table in membership_slabs(rows, centers, responsibility, responsibility.pull, span):
         padded_weights = np.zeros(table.shape[1])
         padded_weights[: part.stop - part.start] = block.weights[part] if block.is_weighted else block.weights
         if strip is None:

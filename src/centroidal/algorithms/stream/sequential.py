@@ -11,9 +11,7 @@ from ...kernels.online import HEADER
 from ...slabs import round_up
 
 _TERMS_A_CALL = 2**24  # coordinates compared in one call, between which Ctrl-C is noticed
-_WATCH = slice(
-    online.ROWS_SEEN, online.WORST + 1
-)  # of the header: what the search for stranded centers knows
+_WATCH = slice(online.ROWS_SEEN, online.WORST + 1)  # the header's record of the watch for stranded centers
 
 
 class Sequential:
