@@ -22,8 +22,7 @@ def shapes(draw):
 
 
 def swept_rows(shape, plan):
-    """With the pass that labels them all."""
-    return (plan.stand_in_size or 0) * plan.stand_in_sweeps + shape.n * (plan.sweeps + 1)
+    return (plan.stand_in_size or 0) * plan.stand_in_sweeps + shape.n * plan.sweeps
 
 
 def assert_neighbors(shape, other, effort):
@@ -34,7 +33,8 @@ def assert_neighbors(shape, other, effort):
     for budget in "seed_trials", "patience", "polishes":
         assert getattr(a, budget) == pytest.approx(getattr(b, budget), rel=0.1, abs=1), (budget, shape)
     if a.sweeps is not None and b.sweeps is not None:
-        assert swept_rows(shape, a) == pytest.approx(swept_rows(other, b), rel=0.51), shape
+        one_sweep = shape.n if shape.is_resident else shape.n + a.stand_in_size
+        assert swept_rows(shape, a) == pytest.approx(swept_rows(other, b), abs=1.1 * one_sweep), shape
     if not shape.is_resident:
         assert a.stand_in_size == pytest.approx(b.stand_in_size, rel=0.25), shape
 

@@ -39,15 +39,13 @@ def gaps_to(optima, X, seeds):
 
 
 def test_published_optima():
-    """The problems of the `optima` benchmark, and its targets, less what twenty seeds leave to chance."""
+    """The problems, the seeds and the targets of the `optima` benchmark."""
     gaps = []
     for line in csv.DictReader(public("mssc/best_known.csv").open()):
         X = np.load(public(f"mssc/{line['dataset']}.npz"))["X"].astype(float)
-        gaps += gaps_to([(int(line["k"]), float(line["objective"]))], X, range(20))
-    gaps = np.clip(gaps, 0, None)
-    standard_errors = 2 / np.sqrt(len(gaps))
-    assert (gaps <= 2e-5).mean() >= 0.85 - standard_errors * (gaps <= 2e-5).std()
-    assert gaps.mean() <= 0.0005 + standard_errors * gaps.std()
+        gaps += gaps_to([(int(line["k"]), float(line["objective"]))], X, range(5))
+    assert np.mean(np.array(gaps) <= 2e-5) >= 0.85
+    assert np.clip(gaps, 0, None).mean() < 0.0005
 
 
 def test_the_optima_of_iris():

@@ -55,9 +55,9 @@ class Plan(NamedTuple):
     sweeps: int | None  # the same, over all the rows
 
 
-# A sample takes all the rows up to about twice its size, since drawing would save little, and then tapers.
-_TAKES_ALL = 1.7
-_TAPERED = 2.4
+# A sample takes all the rows up to twice its size, since drawing would save little, and then tapers.
+_TAKES_ALL = 2
+_TAPERED = 2.5
 
 # A narrow row is cheaper, so the sample has more of them: up to twice the usual, and down to about half.
 _USUAL_COLUMNS = 32
@@ -111,7 +111,7 @@ def plan_search(shape: Shape, effort_name: str) -> Plan:
     stand_in_sweeps = sweeps = None
     if effort.is_hurried and shape.n > _TAKES_ALL * wanted:
         stand_in, stand_in_sweeps, sweeps = _plan_few_sweeps(shape, wanted, stand_in)
-    sample = tapered_size(stand_in or shape.n, wanted)
+    sample = min(tapered_size(shape.n, wanted), stand_in or shape.n)
     rows_a_column = shape.n / (shape.k * shape.d)
     relocated_share = _clip(rows_a_column / _RELOCATED_ROWS_A_COLUMN, _LEAST_RELOCATION, 1)
     return Plan(
