@@ -35,7 +35,8 @@ class AcceleratedStep(Step):
             return update
         move = update.centers - last
         downhill = update.centers - centers
-        descents = np.einsum("ij,ij->i", downhill * self._scale, move * self._scale)
+        downhill *= self._scale
+        descents = np.einsum("ij,ij->i", downhill, move * self._scale)
         self._streak = self._streak + 1 if (descents * update.weights).sum() > 0 else 0
         move *= min(self._most, self._streak / (self._streak + 1))
         move += update.centers

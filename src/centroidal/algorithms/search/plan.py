@@ -200,15 +200,15 @@ def _patience(shape: Shape, effort: Effort, wanted: int) -> int:
 def _plan_few_sweeps(shape: Shape, wanted: int, stand_in: int | None) -> tuple[int | None, int, int]:
     """A fast fit's stand-in, its sweeps, and those over all the rows.
 
-    The fewer rows a center its sample has, the more rows are swept. Less than one sweep of them all
-    is spent as several sweeps of a stand-in.
+    The fewer rows a center its sample has, the more rows are swept. Less than half a sweep of them
+    all is spent as several sweeps of a stand-in.
     """
     n = shape.n
     passes = _between(_FAST_SWEEPS, _ramp(n / wanted, _ROWS_A_SAMPLED_ONE))
     ampleness = _ramp(wanted / shape.k, _SAMPLED_ROWS_A_CENTER) * _taper(n, wanted)
     rows = _between((n, wanted), ampleness)
     swept_rows = passes * rows
-    sweeps = round(swept_rows / n) if swept_rows >= n else 0
+    sweeps = round(swept_rows / n)
     if shape.is_resident:
         size = round(min(rows, _STAND_IN_VALUES / shape.d))
         stand_in = None if sweeps or size <= wanted else size
