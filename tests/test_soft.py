@@ -149,3 +149,8 @@ def test_a_fit_holds_no_table_of_all_the_rows(options):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 200_000 * 200 * 8 / 2
+
+
+def test_a_row_of_zeros_belongs_to_every_direction_alike():
+    model = SoftKMeans(2, metric="cosine", beta=1e30, init=[[3.0, 1], [1, 7]]).fit([[3, 1], [1, 7]])
+    assert model.predict_proba([[0, 0]]).tolist() == [[0.5, 0.5]]

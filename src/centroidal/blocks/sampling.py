@@ -1,4 +1,4 @@
-"""Every way of drawing rows. These functions choose row numbers, and `Rows.sample` fetches the rows.
+"""Every way in which a fit draws rows. These functions choose row numbers, and `Rows.sample` fetches them.
 
 A draw lays the rows end to end, each as long as its mass, and takes those that lie at some *places*:
 sorted shares of the whole length, in [0, 1).
@@ -20,6 +20,22 @@ _NO_LABELS = np.zeros(1, np.int32)
 def evenly_spaced(X: Any, most: int) -> Any:
     """A view of at most `most` rows."""
     return X[:: len(X) // most + 1]
+
+
+def thinned(weights: Array, step: int) -> tuple[Array, Array]:
+    """One in every `step` of the rows that have weight, and the weights that make up for the others."""
+    rows = np.flatnonzero(weights)[::step]
+    return rows, weights[rows] * step
+
+
+def draw_among(rows: Array, most: int, rng: np.random.Generator) -> Array:
+    """At most `most` different ones of some rows, whatever their weights."""
+    return rng.permutation(rows)[:most]
+
+
+def draw_uniformly(n: int, count: int, rng: np.random.Generator) -> Array:
+    """Rows that may repeat, whatever their weights."""
+    return rng.integers(n, size=count)
 
 
 def stratified_places(count: int, rng: np.random.Generator) -> Array:

@@ -10,6 +10,7 @@ import numpy as np
 from ..arrays import Array, float_type, to_host
 from ..blocks.block import UNWEIGHTED, Block
 from ..blocks.kinds import block_type
+from ..blocks.sampling import thinned
 from ..blocks.values import check_values
 from ..metrics.metric import Training
 from .inputs import read_weights, weight_unit
@@ -100,8 +101,8 @@ class Source(ABC):
 def _thin(step: int, names: Array | None, block: Block) -> Each:
     weights = block.row_weights()
     check_values(np.where(weights[:, None] > 0, block.X, 0), block.offset, names)
-    rows = np.flatnonzero(weights)[::step]
-    return Each([(block.X[rows], weights[rows] * step)])
+    rows, weights = thinned(weights, step)
+    return Each([(block.X[rows], weights)])
 
 
 def _pick(numbers: Array, block: Block) -> Each:

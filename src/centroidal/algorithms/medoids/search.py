@@ -10,6 +10,7 @@ import numpy as np
 
 from ...arrays import Array, group_rows
 from ...assign.assigner import Quantity
+from ...blocks.sampling import draw_uniformly
 from ...data import steps
 from ...data.rows import MemoryRows, Rows
 from ..lloyd import Run
@@ -96,7 +97,7 @@ class _Search:
         shortlists = self._shortlists(picks, max(1, count // (2 * k)))
         if count < 2 * k:  # no room for a table: each medoid moves within its own cluster
             return np.array([shortlist[0] for shortlist in shortlists]), False
-        at_random = rng.integers(rows.n, size=max(0, count // 2 - k))
+        at_random = draw_uniformly(rows.n, max(0, count // 2 - k), rng)
         others = np.setdiff1d(np.concatenate([*shortlists, at_random]), picks)
         candidates = np.concatenate([picks, others])
         points = rows.block.points(candidates)

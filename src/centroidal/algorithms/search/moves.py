@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...arrays import Array
+from ...blocks.sampling import draw_among
 from ...data.rows import MemoryRows
 from .descent import LocalOptimum
 
@@ -40,7 +41,7 @@ def split_costliest(
     costliest = np.argsort(-costs * rng.lognormal(0, _SPLIT_NOISE, len(costs)))
     most_members = _LEAST_AXIS_ROWS + _AXIS_VALUES // rows.d
     for new, old in zip(gone, costliest, strict=False):
-        members = rng.permutation(np.flatnonzero(optimum.labels == old))[:most_members]
+        members = draw_among(np.flatnonzero(optimum.labels == old), most_members, rng)
         gaps = (rows.block.points(members) - centers[old]) * scale
         if gaps.any():
             offset = _main_axis(gaps) / scale
