@@ -65,7 +65,7 @@ def startup(_: list[str]) -> None:
     ours, theirs = (
         seconds("-c", SMALL_FIT.format(name), runs=5) for name in ("centroidal", "sklearn.cluster")
     )
-    print(f"later: {ours:.2f} s, which is {ours - theirs:.2f} s more than scikit-learn (target 0.6)")
+    print(f"later: {ours:.2f} s, and scikit-learn {theirs:.2f} s (target: at most 0.6 s more)")
 
 
 SUITES = [table, startup]

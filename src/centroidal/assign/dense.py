@@ -88,7 +88,7 @@ class DenseAssigner(Assigner):
         near = np.empty((block.n, LISTED), np.int32)
 
         def job(start: int, stop: int) -> None:
-            tile = make_tile(shift, block.d, self.rough_type, block.frame.scale)
+            tile = make_tile(shift, block.d, self.rough_type, block.frame.scale, stop - start)
             list_nearest(kind, self._view, start, stop, points, tile, near)
 
         spread(job, block.n, 1.5 * self.sweep_work(len(centers)), block.n_jobs, TILE_ROWS)
@@ -125,7 +125,7 @@ class DenseAssigner(Assigner):
         table = out.T if by_row else out
 
         def job(start: int, stop: int) -> None:
-            tile = make_tile(shift, block.d, dtype, frame.scale)
+            tile = make_tile(shift, block.d, dtype, frame.scale, stop - start)
             tabulate(self.metric.kind, view, (start, stop), placed, tile, factor, take_root, by_row, table)
 
         cycles = self.sweep_work(len(points)) * placed.itemsize / 4 * len(view) / block.n

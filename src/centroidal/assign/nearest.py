@@ -64,7 +64,7 @@ class Labeling:
         else:
             self._settled.append((picks, start, stop))
         d = self.X.shape[1]
-        tile = make_tile(np.zeros(d), d, np.float64, is_filled_once=stop - start <= TILE_ROWS)
+        tile = make_tile(np.zeros(d), d, np.float64, rows=stop - start)
         if not label_exactly(self._exact_kind, self.view, picks, start, stop, centers, tile, self.labels):
             return
         rows = picks[start:stop] if len(picks) else np.arange(start, stop, dtype=np.int32)

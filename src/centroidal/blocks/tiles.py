@@ -3,14 +3,15 @@
 import numpy as np
 
 from ..arrays import Array, aligned
-from ..kernels.cpu import SPAN, TILE_ROWS
+from ..kernels.cpu import TILE_ROWS
 from ..kernels.layout import Tile
 
 _SPARE_LINES = 2  # in which kernels put their results
+_LEAST_ALIGNED_VALUES = 2**13  # that pass through a tile: fewer gain less by alignment than it costs
 
 
-def make_tile(shift: Array, d: int, dtype: type, scale: float = 1.0, is_filled_once: bool = False) -> Tile:
-    """One that is narrow, or is filled only once, gains less by alignment than that takes to arrange."""
+def make_tile(shift: Array, d: int, dtype: type, scale: float = 1.0, rows: float = np.inf) -> Tile:
+    """`rows` is how many will pass through it."""
     shape = d + _SPARE_LINES, TILE_ROWS
-    values = np.empty(shape, dtype) if is_filled_once or d <= SPAN else aligned(shape, dtype)
+    values = aligned(shape, dtype) if rows * d >= _LEAST_ALIGNED_VALUES else np.empty(shape, dtype)
     return Tile(values, np.empty(TILE_ROWS, np.int32), shift, scale)

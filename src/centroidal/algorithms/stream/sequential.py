@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Array, plain
+from ...arrays import Array, aligned, plain
 from ...kernels import online
 from ...kernels.cpu import SPAN
 from ...kernels.online import HEADER
@@ -14,6 +14,14 @@ _TERMS_A_CALL = 2**24  # coordinates compared in one call, between which Ctrl-C 
 _WATCH = slice(online.ROWS_SEEN, online.WORST + 1)  # the header's record of the watch for stranded centers
 
 
+def _resized(state: Array, size: int) -> Array:
+    """A copy, padded with zeros. It is aligned, so that no span of centers straddles two cache lines."""
+    resized = aligned((size,), np.float64)
+    resized[: len(state)] = state
+    resized[len(state) :] = 0
+    return resized
+
+
 class Sequential:
     """k centers over a growing number of features. `rate` is None for running means."""
 
@@ -21,7 +29,7 @@ class Sequential:
         self.k = k
         self._lanes = round_up(k, SPAN)
         self._first_line = HEADER + 2 * self._lanes
-        self.state = np.zeros(self._first_line)
+        self.state = _resized(np.zeros(0), self._first_line)
         self.state[online.K] = k
         self.state[online.LANES] = self._lanes
         self.state[online.POWER] = power
@@ -67,13 +75,13 @@ class Sequential:
         new_d = old_d + coordinates.shape[1]
         room, line_length = self._lines().shape
         if new_d > room:  # at least double it, so that features arriving one by one cost little
-            self.state = np.concatenate([self.state, np.zeros(max(new_d - room, old_d) * line_length)])
+            self.state = _resized(self.state, len(self.state) + max(new_d - room, old_d) * line_length)
         self.state[online.FEATURES] = new_d
         self.centers[:, old_d:] = coordinates
 
     def place(self, centers: Array, sizes: Array) -> None:
         """Start over from centers that were put in place on purpose, and so are never stranded."""
-        self.state = self.state[: self._first_line].copy()
+        self.state = _resized(self.state[: self._first_line], self._first_line)
         self.state[online.FEATURES] = 0
         self.state[online.UNPROVEN] = 0
         self.widen(centers)

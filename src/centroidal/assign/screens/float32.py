@@ -37,5 +37,5 @@ class Float32Screen(HamerlyScreen):
     ) -> int:
         view = self._labeling.view
         kind = PRODUCTS if self._by_products else self._labeling.kind
-        tile = make_tile(self._shift, view.shape[1], np.float32, self._frame.scale)
+        tile = make_tile(self._shift, view.shape[1], np.float32, self._frame.scale, span[1] - span[0])
         return int(float_screen.screen_rows(kind, view, picks, span, targets, tile, self._bounds, doubts))
