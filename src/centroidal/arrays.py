@@ -8,6 +8,7 @@ import numpy as np
 Array: TypeAlias = np.ndarray[Any, Any]
 
 CACHE_LINE = 64  # bytes
+LEAST_DIVISOR = 1e-300  # stands in for a total or a width of zero: its inverse is still finite
 
 
 def float_type(X: Any) -> type:

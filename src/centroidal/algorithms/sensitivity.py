@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import LEAST_DIVISOR, Array
 from ..data import steps
 from ..data.rows import MemoryRows, Rows, Sensitivity
 from .search.plan import Shape, stand_in_size
@@ -45,7 +45,7 @@ def _sensitivity(centers: Array, tallies: list[steps.Tally]) -> Sensitivity:
     weights = np.array([tally.weights for tally in tallies])  # (blocks, k)
     costs = np.array([tally.cost for tally in tallies])
     sizes = weights.sum(axis=0)
-    per_cost = 1 / max(costs.sum(), 1e-300)
+    per_cost = 1 / max(costs.sum(), LEAST_DIVISOR)
     per_cluster = np.divide(1 / k, sizes, out=np.zeros(k), where=sizes > 0)
     block_masses = costs * per_cost + (weights * per_cluster).sum(axis=1)
     return Sensitivity(centers, per_cost, per_cluster, block_masses)

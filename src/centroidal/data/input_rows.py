@@ -37,7 +37,7 @@ class InputRows(Rows):
             raise ValueError("X has no rows.")
         self._kept = source.keep(self._opener.open_counted)
         census: list[_Census] = self._kept(_take_census).items
-        self._blank_weight = sum(block.blank_weight for block in census)
+        self._blank_weight = source.weight_unit * sum(block.blank_weight for block in census)  # the user's
         census = [block for block in census if block.n]
         if not census:
             name = self.metric.entry.name
@@ -91,22 +91,20 @@ class InputRows(Rows):
     def sizes(self, weights: Array) -> Array:
         """The rows in each cluster, or their total weight where weights were given."""
         sizes = weights * self.source.weight_unit
-        sizes[0] += self._blank_weight * self.source.weight_unit
+        sizes[0] += self._blank_weight
         return sizes if self.source.is_weighted else sizes.astype(np.intp)
 
     def inertia(self, cost: float) -> float:
         """A total cost, in the user's units. It alone may overflow or underflow."""
-        unit = self.source.weight_unit
-        exponent = round(math.log2(unit) - self.metric.power * math.log2(self.scale))
+        exponent = round(math.log2(self.source.weight_unit) - self.metric.power * math.log2(self.scale))
         try:
-            return self.metric.inertia(math.ldexp(cost, exponent)) + self._blank_weight * unit
+            return self.metric.inertia(math.ldexp(cost, exponent)) + self._blank_weight
         except OverflowError:
             return math.inf
 
     def total_distance(self, distance: float) -> float:
         """A total of the user's distances, under the user's weights."""
-        unit = self.source.weight_unit
-        return distance * unit + self._blank_weight * unit
+        return distance * self.source.weight_unit + self._blank_weight
 
 
 class _Opener:

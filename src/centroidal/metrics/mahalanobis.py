@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ..arrays import Array, float_type
+from ..arrays import LEAST_DIVISOR, Array, float_type
 from ..blocks.sampling import evenly_spaced
 from ..kernels.distance_kinds import SQUARES
 from ..slabs import runs
@@ -116,7 +116,7 @@ def _from_rows(X: Array, weights: Array, origin: Array) -> _Whitening:
 
 def _column_units(X: Array, weights: Array, origin: Array) -> Array:
     """For each column, a power of two above its values, in which no product overflows."""
-    reach = np.full(X.shape[1], 1e-300)
+    reach = np.full(X.shape[1], LEAST_DIVISOR)
     for part in _slabs(X):
         gaps = np.abs(X[part][weights[part] > 0] - origin)
         reach = np.maximum(reach, gaps.max(axis=0, initial=0))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...arrays import Array
+from ...arrays import LEAST_DIVISOR, Array
 from ...assign.assigner import Quantity
 from ...centers.rule import Descent
 from ...data.rows import MemoryRows, Rows
@@ -76,7 +76,7 @@ def soft_medoids(
     for n_iter in range(1, limits.max_iter + 1):
         limits.progress("Sweeping", n_iter, limits.max_iter)
         weights = pulls(sample, centers, responsibility)
-        shares = weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
+        shares = weights / np.maximum(weights.sum(axis=1, keepdims=True), LEAST_DIVISOR)
         _, picks = linear_sum_assignment(shares @ table.T)
         converged = np.array_equal(points[picks], centers)
         centers = points[picks]

@@ -5,7 +5,7 @@ It is the filtering algorithm of Kanungo et al. (2002), on balls of rows that li
 
 import numpy as np
 
-from ...arrays import Array, aligned
+from ...arrays import LEAST_DIVISOR, Array, aligned
 from ...blocks.frame import Frame
 from ...blocks.sampling import evenly_spaced
 from ...blocks.tiles import make_tile
@@ -65,7 +65,7 @@ class BallTreeScreen(Screen):
         few = np.sort(evenly_spaced(self._labeling.X, _BULK_ROWS).astype(np.float64), axis=0)
         tail = len(few) // _TAIL
         width = float((few[-1 - tail] - few[tail]).max()) * _WIDENING
-        return few[tail] - _MARGIN * width, max(width, 1e-300)
+        return few[tail] - _MARGIN * width, max(width, LEAST_DIVISOR)
 
     def _grow(self) -> None:
         n = len(self._labeling.X)
