@@ -1,5 +1,6 @@
 """The last touches: centers as the user gets them, none empty, and the largest cluster first."""
 
+import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -8,6 +9,10 @@ import numpy as np
 from ..arrays import Array
 from ..data import steps
 from ..data.rows import Rows
+
+_ROUNDING = (
+    2.0**-36
+)  # of two centers' largest gap: a smaller gap in another column may be their sums' rounding
 
 
 class Clustering(NamedTuple):
@@ -44,15 +49,42 @@ def finish_medoids(rows: Rows, numbers: Array, fetch: Callable[[Array], Array], 
 def _finish(rows: Rows, published: Array, form: _Format, by_size: bool) -> Clustering:
     result = _fill_empty(rows, _tallied(rows, published, form), form)
     # A tie goes to the lower number, so renumbering can only make a larger cluster larger.
-    while by_size and (result.tally.weights[1:] > result.tally.weights[:-1]).any():
+    while by_size:
         before = result.tally
-        order = np.argsort(-before.weights, kind="stable")
+        order = _numbering(rows, result)
+        if (order[1:] > order[:-1]).all():
+            break
         centers = result.centers[order]
         tally = rows.reduce(steps.tally_renumbered, order, centers)
         result = Clustering(result.published[order], centers, tally)
         if tally.occupied < before.occupied:
             result = _fill_empty(rows, _tallied(rows, result.published, form), form)
+        elif (tally.weights == before.weights[order]).all():
+            break
     return result
+
+
+def _numbering(rows: Rows, result: Clustering) -> Array:
+    """The largest cluster first. Equal ones go by their centers, so that a partition has one numbering."""
+    weights = result.tally.weights
+    sizes = weights.tolist()
+    if len(set(sizes)) == len(sizes):
+        return np.argsort(-weights)
+    centers = rows.metric.unembed(result.centers)
+
+    def compare(a: int, b: int) -> int:
+        gap = sizes[b] - sizes[a] or _first_gap(centers[a], centers[b])
+        return (gap > 0) - (gap < 0)
+
+    nearly_sorted = np.lexsort((centers[:, 0], -weights)).tolist()
+    return np.array(sorted(nearly_sorted, key=functools.cmp_to_key(compare)))
+
+
+def _first_gap(a: Array, b: Array) -> float:
+    """The difference of two centers, in the first column that tells them apart."""
+    gaps = a - b
+    lengths = np.abs(gaps)
+    return float(gaps[(lengths >= _ROUNDING * lengths.max()).argmax()])
 
 
 def _tallied(rows: Rows, published: Array, form: _Format) -> Clustering:

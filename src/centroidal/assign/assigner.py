@@ -1,5 +1,6 @@
 """What every assigner offers: labels, costs, the few nearest centers, and tables in bounded slabs."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from enum import Enum, auto
@@ -9,10 +10,17 @@ import numpy as np
 
 from ..arrays import Array, float_type
 from ..blocks.block import Block
+from ..blocks.frame import frame_of
 from ..kernels.distance_kinds import DistanceKind
+from ..kernels.nearest import SMALLEST_TRUSTED
 from ..slabs import slabs
 
 _FLOAT32_BLUR = 1e-4  # distances below this share of a row's length keep few of float32's digits
+
+# Lengths whose squares might underflow.
+_RESOLVED_BITS = 340  # between the largest and the least coordinate: the least one's last digit still squares
+_ZOOM = 2.0**448  # brings the largest length that is not trusted to about 1
+_LARGEST_SCALE = 2.0**1023
 
 
 class Distance(Protocol):
@@ -41,6 +49,14 @@ def same_centers(a: Array, b: Array | None) -> bool:
     if a is b:
         return True
     return b is not None and a[-1].tobytes() == b[-1].tobytes() and np.array_equal(a, b)
+
+
+def rising_scales(scale: float) -> Iterator[float]:
+    """Powers of two from `scale` up. Any length that it covers has a trusted square at one of them."""
+    while scale < _LARGEST_SCALE:
+        yield scale
+        scale *= _ZOOM
+    yield _LARGEST_SCALE
 
 
 class Assigner(ABC):
@@ -102,6 +118,49 @@ class Assigner(ABC):
                 near[rows, place] = table.argmin(axis=0)
                 table[near[rows, place], columns] = np.inf
         return near
+
+    # Lengths in the embedding, which are right however far some of the rows or the points lie
+
+    def resolves(self, points: Array) -> bool:
+        """Whether one scale can show the distances between the rows and the points, both long and short."""
+        highest = lowest = math.frexp(self.block.frame.reach)[1]
+        for part in slabs(len(points), points.shape[1]):
+            _, exponents = np.frexp(points[part])
+            highest = max(highest, exponents.max())
+            lowest = min(lowest, exponents.min())
+        return bool(highest - lowest < _RESOLVED_BITS)
+
+    def lengths(self, centers: Array) -> Array:
+        """From each row to its nearest center. The centers must lie in the frame."""
+        if self.resolves(centers):
+            return self._lengths_of(self.costs(centers, False), self.block.frame.scale)
+        return self.lengths_under(self.labels(centers, False), centers)
+
+    def lengths_under(self, labels: Array, points: Array) -> Array:
+        """From each row to the point that `labels` gives it. Short ones are measured again, magnified."""
+        lengths = np.zeros(self.block.n)
+        is_short = np.ones(self.block.n, bool)
+        for scale in rising_scales(self.block.frame.merge(frame_of(points)).scale):
+            costs = self.costs_under(labels, points, scale)
+            lengths[is_short] = self._lengths_of(costs[is_short], scale)
+            is_short &= costs < SMALLEST_TRUSTED
+            if not is_short.any():
+                break
+        return lengths
+
+    def write_distances(self, out: Array, points: Array) -> None:
+        """Fill a (rows, points) array with the user's distances."""
+        if self.resolves(points):
+            self.fill_table(out.T, points, Quantity.EXACT_DISTANCE)
+            return
+        together = np.zeros(self.block.n, np.int32)
+        for j in range(len(points)):
+            with np.errstate(over="ignore"):
+                out[:, j] = self.metric.report(self.lengths_under(together, points[j : j + 1]))
+
+    @np.errstate(over="ignore")
+    def _lengths_of(self, costs: Array, scale: float) -> Array:
+        return np.asarray((np.sqrt(costs) if self.metric.power == 2 else costs) / scale)
 
     # Tables
 
@@ -196,8 +255,8 @@ class Assigner(ABC):
         """Roughly the cycles that it takes to measure every row against k points."""
 
     @abstractmethod
-    def costs_under(self, labels: Array, centers: Array) -> Array:
-        """Each row's cost at the center that `labels` gives it."""
+    def costs_under(self, labels: Array, centers: Array, scale: float | None = None) -> Array:
+        """Each row's cost at the center that `labels` gives it, in the frame's scale or in another."""
 
     @abstractmethod
     def _label(self, centers: Array, repeated: bool) -> Array: ...

@@ -48,9 +48,9 @@ class DenseAssigner(Assigner):
             self._labeler.renumber(order, centers)
             self._centers = centers
 
-    def costs_under(self, labels: Array, centers: Array) -> Array:
+    def costs_under(self, labels: Array, centers: Array, scale: float | None = None) -> Array:
         block = self.block
-        scale = block.frame.scale
+        scale = scale or block.frame.scale
         costs = np.empty(block.n)
 
         def job(start: int, stop: int) -> None:

@@ -46,10 +46,12 @@ class GpuAssigner(Assigner):
             self._stored = centers, labels
         return self._stored[1]
 
-    def costs_under(self, labels: Array, centers: Array) -> Array:
+    def costs_under(self, labels: Array, centers: Array, scale: float | None = None) -> Array:
         X = self.block.X
         rows = torch.arange(len(X), device=X.device)
-        costs = calls.measure(X, rows, self._send(centers), self._send(labels), self.block.frame.scale)
+        costs = calls.measure(
+            X, rows, self._send(centers), self._send(labels), scale or self.block.frame.scale
+        )
         return to_host(costs)
 
     def _label(self, centers: Array, repeated: bool) -> Array:

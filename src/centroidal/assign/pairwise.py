@@ -1,7 +1,7 @@
 """The assigner for a metric that gives only tables of distances."""
 
 from collections.abc import Iterator
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from ..arrays import Array, group_rows
 from ..blocks.block import Block
 from ..kernels.cpu import TILE_ROWS
 from ..slabs import runs
-from .assigner import Assigner, Distance
+from .assigner import Assigner, Distance, Quantity
 
 _SLAB_VALUES = 2**18  # distances worked out at a time: few, so that slow ones do not hold up Ctrl-C
 _LEAST_SLAB_ROWS = 16  # enough for a user's function to be tried for compiling
@@ -19,6 +19,9 @@ class PairwiseDistance(Distance, Protocol):
     """See `metrics.pairwise.Pairwise`."""
 
     pair_work: float
+    scale: float
+
+    def in_scale(self, distances: Array, power: int) -> Array: ...
 
     def table(self, X: Array, points: Array, n_jobs: int | None) -> Array: ...
 
@@ -33,7 +36,7 @@ class PairError(Exception):
 
 
 class PairwiseAssigner(Assigner):
-    """Its costs are in the user's own units, and all its tables are exact."""
+    """Its costs are in the metric's scale, whatever the frame. Labels go by the distances themselves."""
 
     metric: PairwiseDistance
     rough_type = np.float64
@@ -41,6 +44,11 @@ class PairwiseAssigner(Assigner):
     def __init__(self, block: Block, metric: PairwiseDistance) -> None:
         super().__init__(block, metric)
         block.measure()  # no kernel will check the values in passing
+        self._lengths = np.empty(0)  # under the last labels
+
+    @property
+    def unit(self) -> float:
+        return 1 / self.metric.scale
 
     @property
     def exact_type(self) -> type:
@@ -56,21 +64,38 @@ class PairwiseAssigner(Assigner):
     def differs(self, labels: Array, centers: Array) -> Array:
         return np.zeros(self.block.n, bool)  # rows at distance zero are one row to this metric
 
-    def costs_under(self, labels: Array, centers: Array) -> Array:
-        costs = np.empty(self.block.n)
-        for j, members in enumerate(group_rows(labels, len(centers))):
-            for part, table in self._tables(centers[j : j + 1], members):
-                costs[members[part]] = table[:, 0] ** self.metric.power
-        return costs
+    def kept_arrays(self) -> list[Any]:
+        return [*super().kept_arrays(), self._lengths]
+
+    def resolves(self, points: Array) -> bool:
+        return False  # nothing is known of the distances until they are measured
+
+    def lengths(self, centers: Array) -> Array:
+        self.labels(centers, False)
+        return self._lengths.copy()
+
+    def lengths_under(self, labels: Array, points: Array) -> Array:
+        lengths = np.empty(self.block.n)
+        for j, members in enumerate(group_rows(labels, len(points))):
+            for part, table in self._tables(points[j : j + 1], members):
+                lengths[members[part]] = table[:, 0]
+        return lengths
+
+    def costs_under(self, labels: Array, centers: Array, scale: float | None = None) -> Array:
+        return self.metric.in_scale(self.lengths_under(labels, centers), self.metric.power)
+
+    def write_distances(self, out: Array, points: Array) -> None:
+        self.fill_table(out.T, points, Quantity.EXACT_DISTANCE)
 
     def _label(self, centers: Array, repeated: bool) -> Array:
         n = self.block.n
         labels = np.zeros(n + TILE_ROWS, np.int32)[:n]  # the kernels for means load whole tiles
-        costs = np.empty(n)
+        lengths = np.empty(n)
         for part, table in self._tables(centers, range(n)):
             labels[part] = table.argmin(axis=1)
-            costs[part] = table[np.arange(len(table)), labels[part]] ** self.metric.power
-        self._costs = costs
+            lengths[part] = table[np.arange(len(table)), labels[part]]
+        self._lengths = lengths
+        self._costs = self.metric.in_scale(lengths, self.metric.power)
         return labels
 
     def _fill_costs(self, out: Array, points: Array, rows: slice) -> None:
@@ -78,12 +103,11 @@ class PairwiseAssigner(Assigner):
 
     def _fill_distances(self, out: Array, points: Array, rows: slice, power: int) -> None:
         for part, table in self._tables(points, range(rows.start, rows.stop)):
-            with np.errstate(over="ignore"):
-                out[:, part] = table.T if power == 1 else table.T**power
+            out[:, part] = self.metric.in_scale(table, power).T
 
     def _fill_exact_distances(self, out: Array, points: Array, rows: slice) -> None:
-        self._fill_distances(out, points, rows, 1)
-        self.metric.report(out[:, : rows.stop - rows.start])
+        for part, table in self._tables(points, range(rows.start, rows.stop)):
+            out[:, part] = table.T
 
     def _tables(self, points: Array, rows: Array | range) -> Iterator[tuple[slice, Array]]:
         """The (rows, points) distances for some rows, with the part of `rows` that each slab is for."""

@@ -14,7 +14,7 @@ from ..kernels.distance_kinds import SQUARES
 from ..kernels.float_screen import CEILING
 from ..slabs import ceil_div, runs
 from ..threads import spread
-from .assigner import Assigner
+from .assigner import Assigner, rising_scales
 from .dense_labels import label_rows
 
 _SCORES_A_THREAD = 2**20  # held at a time
@@ -35,8 +35,8 @@ class SparseAssigner(Assigner):
         block = self.block
         return (block.X.nnz + 4 * block.n) * (4 + k / 4) + 12 * k * block.d
 
-    def costs_under(self, labels: Array, centers: Array) -> Array:
-        return self._measure_pairs(np.arange(self.block.n), labels, centers, self.block.frame.scale)
+    def costs_under(self, labels: Array, centers: Array, scale: float | None = None) -> Array:
+        return self._measure_pairs(np.arange(self.block.n), labels, centers, scale or self.block.frame.scale)
 
     def _label(self, centers: Array, repeated: bool) -> Array:
         block = self.block
@@ -50,8 +50,9 @@ class SparseAssigner(Assigner):
         def consume(rows: slice, scores: Array, squares: Array) -> None:
             if not sparse.pick_nearest(X, centers, stripes, rows.start, scores, squares, labels):
                 return
-            sparse.settle_doubts(X, sparse_centers(), stripes.scale, rows.start, scores, labels)
-            for place in np.flatnonzero(labels[rows] < 0):  # these need rescaling
+            for scale in rising_scales(stripes.scale):
+                sparse.settle_doubts(X, sparse_centers(), scale, rows.start, scores, labels)
+            for place in np.flatnonzero(labels[rows] < 0):  # these lie on a center
                 rivals = np.flatnonzero(scores[place] < np.inf)
                 point = block.points(np.array([rows.start + place]))
                 labels[rows.start + place] = rivals[label_rows(point, centers[rivals], SQUARES, 1)[0]]

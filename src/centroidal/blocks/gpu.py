@@ -9,7 +9,7 @@ from ..kernels.gpu import codes
 from .block import Block, Storage
 from .dense import DenseBlock
 from .frame import Frame, frame_of
-from .sampling import evenly_spaced
+from .sampling import evenly_spread
 
 _MEDIAN_ROWS = 60  # fetched to find the shift from: with the extremes, as many as `frame_of` looks at
 
@@ -38,7 +38,7 @@ class GpuBlock(Block):
         return DenseBlock(self.dense(), self.weights, self.n_jobs, self.frame, self.offset, self.numbers)
 
     def _find_frame(self) -> Frame:
-        few = evenly_spaced(self.X, _MEDIAN_ROWS)
+        few = evenly_spread(self.X, _MEDIAN_ROWS)
         extremes = torch.stack(self.X.aminmax(dim=0))
         return frame_of(to_host(torch.cat([few, extremes]).double()))
 

@@ -5,6 +5,7 @@ sorted shares of the whole length, in [0, 1).
 """
 
 import functools
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,15 +18,28 @@ _NO_COSTS = np.zeros(1)
 _NO_LABELS = np.zeros(1, np.int32)
 
 
-def evenly_spaced(X: Any, most: int) -> Any:
-    """A view of at most `most` rows."""
-    return X[:: len(X) // most + 1]
+def spread_rows(n: int, most: int) -> Array:
+    """The numbers of at most `most` rows, evenly spread. A stride would fall in step with periodic data."""
+    if n <= most:
+        return np.arange(n)
+    return (_stratified_fixed_places(most) * n).astype(np.intp)
 
 
-def thinned(weights: Array, step: int) -> tuple[Array, Array]:
-    """One in every `step` of the rows that have weight, and the weights that make up for the others."""
-    rows = np.flatnonzero(weights)[::step]
-    return rows, weights[rows] * step
+@functools.lru_cache
+def _stratified_fixed_places(count: int) -> Array:
+    return stratified_places(count, np.random.default_rng(0))
+
+
+def evenly_spread(X: Any, most: int) -> Any:
+    """At most `most` of the rows. The result may be `X` itself."""
+    return X if len(X) <= most else X[spread_rows(len(X), most)]
+
+
+def thinned(weights: Array, share: float) -> tuple[Array, Array]:
+    """A share of the rows that have weight, and the weights that make up for the others."""
+    counted = np.flatnonzero(weights)
+    rows = counted[spread_rows(len(counted), math.ceil(share * len(counted)))]
+    return rows, weights[rows] * (len(counted) / max(1, len(rows)))
 
 
 def draw_among(rows: Array, most: int, rng: np.random.Generator) -> Array:

@@ -12,6 +12,7 @@ from ..blocks.block import UNWEIGHTED, Block
 from ..blocks.frame import Frame, frame_of
 from ..blocks.values import BadValueError, RowError, check_values
 from ..metrics.metric import Metric
+from . import steps
 from .rows import Each, M, MemoryRows, PerRow, Rows
 from .source import Source
 
@@ -86,7 +87,18 @@ class InputRows(Rows):
         self.reduce(_write_into, out, step, args)
         return out
 
+    def is_in_focus(self, tally: steps.Tally) -> bool:
+        """Whether a cost is of a size that the frame shows well."""
+        return self.metric.is_in_focus(tally.cost / tally.weights.sum(), self._frame)
+
     # Results in the user's terms
+
+    def labels(self, centers: Array) -> Any:
+        """For every row that the user passed. One of no weight may lie where a focus would distort it."""
+        metric = self.metric.for_any_rows()
+        if metric is self.metric:
+            return self.map(steps.label, centers, each=steps.LABELS)
+        return InputRows(self.source, metric).labels(metric.embed_centers(self.metric.unembed(centers)))
 
     def sizes(self, weights: Array) -> Array:
         """The rows in each cluster, or their total weight where weights were given."""
@@ -101,6 +113,11 @@ class InputRows(Rows):
             return self.metric.inertia(math.ldexp(cost, exponent)) + self._blank_weight
         except OverflowError:
             return math.inf
+
+    def measured_inertia(self, centers: Array) -> float:
+        """The same from a pass of its own, for a cost that is out of focus."""
+        cost = self.reduce(steps.total_unscaled_cost, centers).value
+        return self.metric.inertia(cost * self.source.weight_unit) + self._blank_weight
 
     def total_distance(self, distance: float) -> float:
         """A total of the user's distances, under the user's weights."""
@@ -170,7 +187,8 @@ class _Opener:
         if isinstance(error, RowError):
             return RowError(error.message, block.offset + error.row)
         check_values(block.X, block.offset, self._names)
-        return error
+        name = self._metric.entry.name
+        return ValueError(f"Some rows lie so far out that the {name} metric overflows. Drop or rescale them.")
 
 
 class _Census(NamedTuple):

@@ -16,7 +16,7 @@ from ..metrics.metric import Training
 from .inputs import read_weights, weight_unit
 from .rows import Each, MemoryRows, PerRow
 
-_GLIMPSE_VALUES = 2**23  # that a covariance is learned from, or that an `init` function is shown
+_GLIMPSE_VALUES = 2**23  # that medians are read from, or that an `init` function is shown
 
 # Runs a function on every kept block, and merges the results.
 Kept = Callable[[Callable[[MemoryRows], Any]], Any]
@@ -67,8 +67,8 @@ class Source(ABC):
 
     def glimpse(self) -> tuple[Any, Array]:
         """Rows on the host, with the user's weights: all of them, or an even selection."""
-        step = 1 + self.n * self.d // _GLIMPSE_VALUES
-        parts = self.reduce(functools.partial(_thin, step, self.names)).items
+        share = _GLIMPSE_VALUES / (self.n * self.d)
+        parts = self.reduce(functools.partial(_thin, share, self.names)).items
         X, weights = map(np.concatenate, zip(*parts, strict=True))
         return X, weights * self.weight_unit
 
@@ -80,7 +80,7 @@ class Source(ABC):
             check_values(X, 0, self.names)  # no block has checked them yet
             return X, weights
 
-        return Training(self.d, checked_glimpse)
+        return Training(self.d, checked_glimpse, self.reduce, self.weight_unit, self.center_type, self.n_jobs)
 
     def fetch(self, numbers: Array) -> Array:
         """Some rows, as the user gets centers."""
@@ -98,16 +98,16 @@ class Source(ABC):
         return weights
 
 
-def _thin(step: int, names: Array | None, block: Block) -> Each:
+def _thin(share: float, names: Array | None, block: Block) -> Each:
     weights = block.row_weights()
     check_values(np.where(weights[:, None] > 0, block.X, 0), block.offset, names)
-    rows, weights = thinned(weights, step)
+    rows, weights = thinned(weights, share)
     return Each([(block.X[rows], weights)])
 
 
 def _pick(numbers: Array, block: Block) -> Each:
     rows = numbers - block.offset
-    return Each([to_host(block.X[rows[(rows >= 0) & (rows < block.n)]])])
+    return Each([block.points(rows[(rows >= 0) & (rows < block.n)])])
 
 
 class MemorySource(Source):

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..assign.assigner import Quantity
 from ..centers.rule import Sweep
 from ..kernels.costs import tally_clusters
 from ..slabs import runs
@@ -34,13 +33,13 @@ def label(rows: MemoryRows, centers: Array) -> Array:
 def distances(rows: MemoryRows, centers: Array) -> Array:
     """The (rows, centers) distances, in the user's units."""
     out: Array = np.empty((rows.n, len(centers)), rows.assigner.exact_type)
-    rows.assigner.fill_table(out.T, centers, Quantity.EXACT_DISTANCE)
+    rows.assigner.write_distances(out, centers)
     return out
 
 
 def own_distances(rows: MemoryRows, centers: Array) -> Array:
     """Each row's distance to its nearest center, in the user's units."""
-    return rows.metric.distance_of(rows.assigner.costs(centers, False), rows.scale)
+    return rows.metric.report(rows.assigner.lengths(centers))
 
 
 # Steps to reduce
@@ -61,6 +60,13 @@ def total_cost(rows: MemoryRows, centers: Array) -> Sum:
     return _weighted_sum(rows, rows.assigner.costs(centers, False))
 
 
+@np.errstate(over="ignore")
+def total_unscaled_cost(rows: MemoryRows, centers: Array) -> Sum:
+    """In the embedding's own units, for a cost that the frame cannot show."""
+    return _weighted_sum(rows, rows.assigner.lengths(centers) ** rows.metric.power)
+
+
+@np.errstate(over="ignore")
 def total_distance(rows: MemoryRows, centers: Array) -> Sum:
     return _weighted_sum(rows, own_distances(rows, centers))
 
@@ -70,6 +76,18 @@ def fall(rows: MemoryRows, centers: Array, moved: Array) -> Sum:
     before = rows.assigner.costs(centers)
     after = rows.assigner.costs_under(rows.assigner.labels(centers), moved)
     return _weighted_sum(rows, before - after)
+
+
+class Largest(NamedTuple):
+    value: float
+
+    def merge(self, other: "Largest") -> "Largest":
+        return Largest(max(self.value, other.value))
+
+
+def radius(rows: MemoryRows, centers: Array, points: Array) -> Largest:
+    """The farthest that a row lies from its cluster's point, in the embedding's own units."""
+    return Largest(float(rows.assigner.lengths_under(rows.assigner.labels(centers, False), points).max()))
 
 
 def sweep(rows: MemoryRows, centers: Array) -> Sweep:

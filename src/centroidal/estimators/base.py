@@ -6,6 +6,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from ..algorithms.finishing import Clustering
+from ..algorithms.focus import cluster_in_focus
 from ..algorithms.lloyd import Run
 from ..algorithms.options import Limits, SearchOptions
 from ..arrays import Array, is_dask, is_sparse, is_tensor, to_host
@@ -36,6 +37,7 @@ class Found(NamedTuple):
     run: Run
     clustering: Clustering
     attributes: dict[str, Any]  # its own, and any that differ from the usual; None for one that it lacks
+    warning: str | None = None  # for the user, if this result is the one that is kept
 
 
 class BatchModel(Saveable, Transformer, ABC):
@@ -67,8 +69,8 @@ class BatchModel(Saveable, Transformer, ABC):
         """Cluster the rows of `X`. `y` is ignored."""
         source = self._read_training(X, sample_weight)
         with progress_bar(self.verbose) as progress:
-            rows = self._load(source)
-            found = self._cluster(rows, Limits(self.max_iter, self.tol, progress))
+            limits = Limits(self.max_iter, self.tol, progress)
+            rows, found = cluster_in_focus(self._load(source), lambda rows: self._cluster(rows, limits))
             fitted = self._describe(rows, found)
         if is_tensor(X):
             fitted = {name: like_input(value, X) for name, value in fitted.items()}
@@ -139,13 +141,15 @@ class BatchModel(Saveable, Transformer, ABC):
     def _describe(self, rows: InputRows, found: Found) -> dict[str, Any]:
         """The fitted attributes."""
         published, centers, tally = found.clustering
+        if found.warning is not None:
+            warn_of_convergence(found.warning, stacklevel=3)
         if tally.occupied < self.n_clusters:
             shortage = f"only {tally.occupied} distinct rows, fewer than n_clusters={self.n_clusters}"
             warn_of_convergence(f"There are {shortage}. The other clusters are empty.", stacklevel=3)
         return {
             "cluster_centers_": published,
             "inertia_": self._inertia(rows, centers, tally),
-            "labels_": rows.map(steps.label, centers, each=steps.LABELS),
+            "labels_": rows.labels(centers),
             "n_iter_": found.run.n_iter,
             "converged_": found.run.converged,
             "cluster_sizes_": rows.sizes(tally.weights),
@@ -157,7 +161,7 @@ class BatchModel(Saveable, Transformer, ABC):
         }
 
     def _inertia(self, rows: InputRows, centers: Array, tally: steps.Tally) -> float:
-        return rows.inertia(tally.cost)
+        return rows.inertia(tally.cost) if rows.is_in_focus(tally) else rows.measured_inertia(centers)
 
     def _commit(self, fitted: dict[str, Any]) -> Self:
         """Replace the whole result at once, after everything that could raise."""

@@ -20,7 +20,6 @@ from ..data.inputs import like_input
 from ..data.rows import PerRow, Rows
 from .base import BatchModel, Found
 from .saving import require
-from .scikit_learn import warn_of_convergence
 
 _HARD_TOL = 1e-3  # the hard fit only has to give a start and a spread
 
@@ -114,11 +113,11 @@ class SoftKMeans(BatchModel):
             if not is_exact:
                 run = soft_centers(rows, start, responsibility, limits, rng, searches, search.stand_in)
             clustering = finish_centers(rows, run.centers, rows.source.center_type, by_size=searches)
+        warning = None
         if not is_exact and have_merged(rows, start, run.centers):
             advice = "Lower m" if responsibility.is_fuzzy else "Raise beta"
-            message = f"Some centers have merged. {advice}, or ask for fewer clusters."
-            warn_of_convergence(message, stacklevel=3)
-        return Found(run, clustering, attributes)
+            warning = f"Some centers have merged. {advice}, or ask for fewer clusters."
+        return Found(run, clustering, attributes, warning)
 
     def _choose_responsibility(self, rows: Rows, start: Array, hard_limits: Limits | None) -> Responsibility:
         """`hard_limits` are for a `start` that is not yet a hard fit."""

@@ -9,7 +9,7 @@ from .cpu import CACHE_LINE, SPAN
 from .float_screen import FLOOR
 from .jit import inline, kernel
 from .layout import weight_of
-from .nearest import add_term, is_trusted, keep_nearer
+from .nearest import SMALLEST_TRUSTED, add_term, is_trusted, keep_nearer
 from .simd.memory import gather_four, load, load_head, prefetch, store
 from .simd.vector import bits, cast, fill, first_bit, fma, least, maximum, minimum, root, total
 
@@ -89,7 +89,8 @@ def _margin(X: Csr, i: int, d: int, square: float, score: float, unit: float) ->
     count = X.starts[i + 1] - X.starts[i]
     e = (count + 8) * unit + (2 * d + 8) * _FLOAT64_UNIT
     distance = root(maximum(score + square, 0) + 8 * e * square)
-    return 3 * e * (2 * root(square) + distance) ** 2 + FLOOR
+    underflow = FLOOR if unit == _FLOAT32_UNIT else SMALLEST_TRUSTED
+    return 3 * e * (2 * root(square) + distance) ** 2 + underflow
 
 
 @kernel
@@ -188,7 +189,8 @@ def measure_pairs(
             inside += ((X.values[p] - c) * scale) ** 2
             covered += (c * scale) ** 2
         outside = squares[j] - covered
-        if inside + outside < _CANCELLED * squares[j]:  # sum the stretches between those columns instead
+        # If that has cancelled or overflowed, sum the stretches between those columns instead.
+        if not inside + outside >= _CANCELLED * squares[j]:
             totals = fill(0.0, SPAN)
             f = 0
             for p in range(X.starts[i], X.starts[i + 1] + 1):

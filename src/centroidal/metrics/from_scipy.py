@@ -1,12 +1,16 @@
 """The distances of `scipy.spatial.distance`, by name."""
 
+import functools
 from typing import Any, Self
 
 import numpy as np
 
 from ..arrays import Array
+from ..kernels.nearest import SMALLEST_TRUSTED
+from ..slabs import slabs
 from ..threads import spread
 from .metric import Entry, Training
+from .moments import covariance, survey_columns
 from .pairwise import Pairwise
 
 _COLUMN_WORK = 2  # cycles for each column of a pair
@@ -24,9 +28,6 @@ class FromScipy(Pairwise):
 
     @classmethod
     def learn(cls, entry: Entry, params: dict[str, Any], training: Training) -> Self:
-        if entry.name == "seuclidean" and "V" not in params:  # SciPy would take it anew from each table
-            variances = training.glimpse()[0].var(axis=0, ddof=1, dtype=np.float64)
-            params = {"V": np.where(variances > 0, variances, 1)}
         return cls.from_state(entry, params, training.d)
 
     def state(self) -> dict[str, Any]:
@@ -53,3 +54,67 @@ class FromScipy(Pairwise):
         column_work = _POWER_WORK if "p" in self.params else _COLUMN_WORK
         spread(job, len(X), out.size * X.shape[1] * column_work, n_jobs)
         return out
+
+
+# SciPy's own arithmetic would overflow or underflow for these three, where their distances do not.
+
+
+class Standardized(FromScipy):
+    """Euclidean, in units of each column's deviation. Its parameter `V` holds the variances."""
+
+    def __init__(self, entry: Entry, params: dict[str, Any]) -> None:
+        self._state = params
+        self._units = params.get("units")  # powers of two that the columns are divided by first
+        super().__init__(entry, {name: value for name, value in params.items() if name != "units"})
+
+    @classmethod
+    def learn(cls, entry: Entry, params: dict[str, Any], training: Training) -> Self:
+        if "V" in params:
+            return super().learn(entry, params, training)
+        origin, _, units = survey_columns(training)
+        variances = covariance(training, functools.partial(_in_units, origin, units), of_pairs=False)
+        is_constant = variances <= 0
+        learned = {"V": np.where(is_constant, 1, variances), "units": np.where(is_constant, 1, units)}
+        return cls.from_state(entry, params | learned, training.d)
+
+    def state(self) -> dict[str, Any]:
+        return self._state
+
+    def measure(self, X: Array, points: Array, n_jobs: int | None) -> Array:
+        if self._units is None:
+            return super().measure(X, points, n_jobs)
+        return super().measure(X / self._units, points / self._units, n_jobs)
+
+
+def _in_units(origin: Array, units: Array, X: Array) -> Array:
+    return np.asarray((X - origin) / units)
+
+
+class Correlation(FromScipy):
+    """The size of a row does not matter to it."""
+
+    def measure(self, X: Array, points: Array, n_jobs: int | None) -> Array:
+        return super().measure(_near_one(X)[0], _near_one(points)[0], n_jobs)
+
+
+class Minkowski(FromScipy):
+    """A pair whose powers may have left float64's range is measured again, at its own scale."""
+
+    def measure(self, X: Array, points: Array, n_jobs: int | None) -> Array:
+        table = super().measure(X, points, n_jobs)
+        shortest = SMALLEST_TRUSTED ** (1 / max(1, self.params.get("p", 2)))
+        rows, columns = np.nonzero((table < shortest) | (table == np.inf))
+        origin = np.zeros((1, X.shape[1]))
+        for part in slabs(len(rows), X.shape[1]):
+            gaps, exponents = _near_one(X[rows[part]] - points[columns[part]])
+            with np.errstate(over="ignore"):
+                lengths = np.ldexp(super().measure(gaps, origin, n_jobs), exponents)
+            table[rows[part], columns[part]] = lengths[:, 0]
+        return table
+
+
+def _near_one(X: Array) -> tuple[Array, Array]:
+    """Each row over a power of two near its largest value, and a column of those exponents."""
+    X = X.astype(np.float64, copy=False)
+    _, exponents = np.frexp(np.abs(X).max(axis=1, keepdims=True))
+    return np.ldexp(X, -exponents), exponents

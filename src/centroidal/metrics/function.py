@@ -9,7 +9,7 @@ from numba import njit
 
 from ..arrays import Array, plain
 from ..assign.pairwise import PairError
-from ..blocks.sampling import evenly_spaced
+from ..blocks.sampling import evenly_spread
 from ..threads import spread
 from .metric import Entry, Training
 from .pairwise import Pairwise
@@ -96,7 +96,7 @@ class UserFunction(Pairwise):
         return out if np.isfinite(out).all() else None
 
     def _try_compiling(self, X: Array, points: Array) -> Any:
-        rows = plain(evenly_spaced(X, 2 * _TRIAL).copy())
+        rows = plain(evenly_spread(X, 2 * _TRIAL).copy())
         points = plain(np.concatenate([points[:_TRIAL], rows[:_TRIAL]]))
         out = np.empty((len(rows), len(points)))
         try:

@@ -46,6 +46,10 @@ class Training(NamedTuple):
 
     d: int
     glimpse: Callable[[], tuple[Array, Array | None]]  # fetches some, and their weights; None for centers
+    reduce: Callable[[Callable[[Block], Any]], Any] | None = None  # over all of them, as a source does it
+    weight_unit: float = 1.0  # of the blocks' weights
+    center_type: type = np.float64
+    n_jobs: int | None = 1
 
 
 class Metric:
@@ -92,6 +96,23 @@ class Metric:
         """The metric for a fitted model to keep: with nothing that served only the fit."""
         return self
 
+    # Focus, which `algorithms/focus.py` explains
+
+    def is_in_focus(self, cost_a_row: float, frame: Frame) -> bool:
+        """Whether a search can see costs of this size in a frame. It can, if the embedding is bounded."""
+        return True
+
+    def focused_on(self, anchors: Array, radius: float) -> "Metric | None":
+        """The metric for rows that each lie within `radius` of an anchor, or None if it is no different.
+
+        It is true to distances of up to many radii, and may shorten those that are far longer.
+        """
+        return None
+
+    def for_any_rows(self) -> "Metric":
+        """The metric that this one was focused from, if it embeds rows otherwise."""
+        return self
+
     # From the user's rows to the embedding, and back
 
     def embed(self, X: Any, n_jobs: int | None = 1) -> Any:
@@ -125,10 +146,6 @@ class Metric:
     def report(self, lengths: Array) -> Array:
         """Turn lengths in the embedding into the user's distances, in place, and return them."""
         return lengths
-
-    def distance_of(self, costs: Array, scale: float) -> Array:
-        lengths = np.sqrt(costs) if self.power == 2 else costs
-        return self.report(lengths / scale)
 
     def inertia(self, cost: float) -> float:
         """The user's cost, from the cost in the embedding."""

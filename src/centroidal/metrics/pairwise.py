@@ -1,6 +1,9 @@
 """Metrics known only by the distances that they give: no kernel, and no embedding."""
 
+import copy
+import math
 from abc import ABC, abstractmethod
+from typing import Self
 
 import numpy as np
 
@@ -12,13 +15,19 @@ from .metric import Metric
 
 _ROUNDED_BELOW_ZERO = -1e-6  # a distance such as 1 - cos may round to a little below zero
 
+# Distances, times the metric's scale. Between the ends of the focus, float32 holds them and their sums.
+_FOCUS = 2.0**-60, 2.0**60
+_LONGEST = 2.0**90  # any longer one counts as this, which still dwarfs those in focus
+_LARGEST_EXPONENT = 1000  # of the scale, either way: it and its inverse must be ordinary floats
+
 
 class Pairwise(Metric, ABC):
-    """Its cost is a power of the distance, in the user's own units."""
+    """Its cost is a power of the distance times `scale`, which is 1 unless the distances are extreme."""
 
     power = 2
     is_length = False
     pair_work = 30.0  # cycles for one distance, beside those for its columns
+    scale = 1.0
 
     @abstractmethod
     def measure(self, X: Array, points: Array, n_jobs: int | None) -> Array:
@@ -35,11 +44,30 @@ class Pairwise(Metric, ABC):
             raise PairError(row, point, ValueError(message))
         return np.maximum(table, 0, out=table)
 
+    def in_scale(self, distances: Array, power: int) -> Array:
+        """A power of distances, as the search sees them."""
+        if self.scale != 1:
+            with np.errstate(over="ignore"):
+                distances = distances * self.scale
+        seen: Array = np.minimum(distances, _LONGEST)
+        if power != 1:
+            seen **= power
+        return seen
+
+    def is_in_focus(self, cost_a_row: float, frame: Frame) -> bool:
+        shortest, longest = _FOCUS
+        return bool(shortest**self.power < cost_a_row < longest**self.power)
+
+    def focused_on(self, anchors: Array, radius: float) -> Self:
+        focused = copy.copy(self)
+        focused.scale = 2.0 ** -min(max(math.frexp(radius)[1], -_LARGEST_EXPONENT), _LARGEST_EXPONENT)
+        return focused
+
     def coordinates(self, block: Block) -> None:
         return None
 
     def scale_in(self, frame: Frame) -> float:
-        return 1.0
+        return self.scale
 
     def largest_cost(self, frame: Frame) -> float:
         return np.inf
@@ -50,4 +78,4 @@ class Pairwise(Metric, ABC):
         except PairError as failure:
             failure.error.add_note("It came from the distance between two centers.")
             raise failure.error from None
-        return np.array(distances) ** self.power
+        return self.in_scale(np.array(distances), self.power)

@@ -1,7 +1,5 @@
 """Distances that the user has worked out already."""
 
-import math
-
 import numpy as np
 
 from ..arrays import Array
@@ -23,8 +21,6 @@ class Precomputed(Pairwise):
         super().__init__(entry)
         self.matrix = matrix
         self.n = n
-        # Tables are in multiples of a power of two near the largest distance, so that float32 holds them.
-        self._unit = 2.0 ** (math.frexp(matrix.max(initial=0))[1] - 1)
 
     def for_model(self) -> "Precomputed":
         return Precomputed(self.entry)
@@ -34,11 +30,7 @@ class Precomputed(Pairwise):
 
     def measure(self, X: Array, points: Array, n_jobs: int | None) -> Array:
         found = self._look_up(X[:, 0].astype(np.intp), points[:, 0].astype(np.intp))
-        return np.divide(found, self._unit, dtype=np.float64)
-
-    def report(self, lengths: Array) -> Array:
-        lengths *= self._unit
-        return lengths
+        return found.astype(np.float64, copy=False)
 
     def _look_up(self, rows: Array, columns: Array) -> Array:
         if self.matrix.ndim == 1:

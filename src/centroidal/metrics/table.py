@@ -13,7 +13,7 @@ from ..centers.direction import Direction
 from ..centers.mean import Mean
 from ..centers.median import Median
 from ..centers.rule import Descent
-from .from_scipy import FromScipy, UnusableMetricError
+from .from_scipy import Correlation, FromScipy, Minkowski, Standardized, UnusableMetricError
 from .function import ObjectFunction, UserFunction
 from .mahalanobis import Mahalanobis
 from .metric import Entry, Metric, RowKind, Training
@@ -46,6 +46,7 @@ FUNCTION = Entry("function", UserFunction, PairwiseAssigner, Mean(Descent.NON_MO
 OBJECTS = Entry("function", ObjectFunction, PairwiseAssigner, None, rows=RowKind.OBJECTS)
 PRECOMPUTED = Entry("precomputed", Precomputed, PairwiseAssigner, None, rows=RowKind.DISTANCES)
 _ANY_OF_SCIPY = Entry("", FromScipy, PairwiseAssigner, None)
+_SCIPY_CLASSES = {"seuclidean": Standardized, "correlation": Correlation, "minkowski": Minkowski}
 
 EUCLIDEAN = Euclidean(TABLE[0])
 
@@ -67,7 +68,9 @@ def resolve(option: Any, params: dict[str, Any] | None = None) -> tuple[Entry, d
     for entry in [*TABLE, PRECOMPUTED]:
         if option == entry.name or option in entry.aliases:
             return entry, params
-    return dataclasses.replace(_ANY_OF_SCIPY, name=option), params
+    return dataclasses.replace(
+        _ANY_OF_SCIPY, name=option, metric=_SCIPY_CLASSES.get(option, FromScipy)
+    ), params
 
 
 def entry_for(option: Any, params: dict[str, Any] | None = None) -> Entry:

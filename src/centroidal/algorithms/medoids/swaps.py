@@ -53,8 +53,6 @@ def swap(
     problem = _pose(rows, points, k)
     best = Medoids(picks.astype(np.intp), np.zeros((rows.n, 2), np.int32), np.empty((rows.n, 2), np.float32))
     first_loss, _, _ = swap_medoids(problem, best, RANK_AFRESH, 0, 0)
-    if not first_loss < np.inf:
-        raise ValueError("The distances are too large for float32. Rescale them.")
     loss, passes, converged = swap_medoids(problem, best, RANK_AFRESH, 0, limits.max_iter)
     failures = 0
     while failures < shakes and 1 < k < len(points) and loss > 0:

@@ -12,7 +12,7 @@ from ...blocks.frame import frame_of
 from ...data.rows import MemoryRows
 from ...kernels.cpu import TILE_ROWS
 from ...kernels.memberships import respond
-from ...slabs import ceil_div, round_up, runs
+from ...slabs import ceil_div, round_up, runs, slabs
 from ...threads import spread
 
 _SLAB_VALUES = 2**19  # few enough to stay in the cache
@@ -114,8 +114,37 @@ def memberships(
 
 def new_memberships(rows: MemoryRows, centers: Array, responsibility: Responsibility) -> Array:
     """The block step for rows that were not in the fit, and so may lie anywhere."""
-    block = rows.block.in_frame(frame_of(centers).merge(rows.frame))
-    return memberships(MemoryRows(block, rows.metric), centers, responsibility)
+    frame = frame_of(centers).merge(rows.frame).lossless()
+    rows = MemoryRows(rows.block.in_frame(frame), rows.metric)
+    if rows.assigner.resolves(centers):
+        return memberships(rows, centers, responsibility)
+    out = np.empty((rows.n, len(centers)))
+    rows.assigner.write_distances(out, centers)
+    for part in slabs(rows.n, len(centers), _SLAB_VALUES):
+        numbers = rows.block.row_numbers(np.arange(part.start, part.stop))
+        out[part] = _shares_at_any_scale(out[part].T, responsibility, numbers).T
+    return out
+
+
+def _shares_at_any_scale(distances: Array, responsibility: Responsibility, numbers: Array) -> Array:
+    """(centers, rows). Each row's distances are taken relative to its least, so no one unit need suit all."""
+    if callable(responsibility.kind):
+        return _ask_function(responsibility.kind, 1 / responsibility.width, distances, numbers)
+    k, n = distances.shape
+    least = distances.min(axis=0)
+    with np.errstate(all="ignore"):
+        if responsibility.is_fuzzy:
+            excess = (distances / least) ** 2
+        else:
+            excess = (distances - least) / responsibility.width
+            if responsibility.power == 2:
+                excess *= (distances + least) / responsibility.width
+    table = np.ones((k, round_up(n, TILE_ROWS)))
+    table[:, :n] = np.where(distances == least, float(responsibility.is_fuzzy), excess)
+    respond(
+        table, responsibility.is_fuzzy, responsibility.m if responsibility.is_fuzzy else 1 / math.log(2), 1.0
+    )
+    return table[:, :n]
 
 
 def pulls(rows: MemoryRows, centers: Array, responsibility: Responsibility) -> Array:

@@ -19,6 +19,7 @@ _LEAST_STRIPE_PAIRS = 2**16  # enough to hand to a thread
 _LEAST_STRIPE_ROWS_A_CENTER = 4
 
 _LEAST_PULL = 1e-250  # a center with less has only underflowed memberships, and counts as empty
+_ROUNDING = 2.0**-46  # of a center's gap from the frame's shift: a smaller move is the sums' rounding
 
 
 class SoftStep(Step):
@@ -68,7 +69,10 @@ def _soft_means(rows: MemoryRows, centers: Array, responsibility: Responsibility
     totals = sums.sum(axis=0)
     weights = np.where(totals[:, -1] > _LEAST_PULL, totals[:, -1], 0)
     offsets = totals[:, :d] / np.where(weights > 0, weights, 1)[:, None]
-    return Sweep(offsets / frame.scale + frame.shift, weights)
+    means = offsets / frame.scale + frame.shift
+    # A center on a far row must stay exactly there, or that row's cost would dwarf all the others'.
+    np.copyto(means, centers, where=np.abs(means - centers) <= _ROUNDING * np.abs(centers - frame.shift))
+    return Sweep(means, weights)
 
 
 def _add_stripe(

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...arrays import LEAST_DIVISOR, Array, aligned
 from ...blocks.frame import Frame
-from ...blocks.sampling import evenly_spaced
+from ...blocks.sampling import evenly_spread
 from ...blocks.tiles import make_tile
 from ...kernels import ball_tree
 from ...kernels.ball_tree import BRANCH
@@ -62,7 +62,7 @@ class BallTreeScreen(Screen):
 
     def _bulk(self) -> tuple[Array, float]:
         """The low corner and the width of a cube round nearly all the rows."""
-        few = np.sort(evenly_spaced(self._labeling.X, _BULK_ROWS).astype(np.float64), axis=0)
+        few = np.sort(evenly_spread(self._labeling.X, _BULK_ROWS).astype(np.float64), axis=0)
         tail = len(few) // _TAIL
         width = float((few[-1 - tail] - few[tail]).max()) * _WIDENING
         return few[tail] - _MARGIN * width, max(width, LEAST_DIVISOR)

@@ -8,7 +8,7 @@ import numpy as np
 from ...arrays import Array, aligned, plain
 from ...blocks.block import Block
 from ...blocks.frame import Frame
-from ...blocks.sampling import evenly_spaced
+from ...blocks.sampling import evenly_spread
 from ...blocks.values import BadValueError
 from ...kernels import int_screen
 from ...kernels.cpu import PANEL, SPAN, WORD_DOT
@@ -129,7 +129,7 @@ class GroupedScreen(Screen):
 def int8_repays(labeling: Labeling, frame: Frame, centers: Array, repeated: bool) -> bool:
     """8 bits halve the products of 16, but leave more pairs to recheck. A trial shows how many."""
     d = labeling.X.shape[1]
-    few = Labeling(evenly_spaced(labeling.X, TRIAL_ROWS).copy(), labeling.kind, 1)
+    few = Labeling(evenly_spread(labeling.X, TRIAL_ROWS).copy(), labeling.kind, 1)
     trial = GroupedScreen(few, frame, False, np.int8)
     with contextlib.suppress(BadValueError):  # it is found again, with its true row
         trial.label(centers)

@@ -1,0 +1,46 @@
+"""Products and factors of matrices. Unlike those of BLAS and LAPACK, they give the same bits on any number
+of threads, and Ctrl-C stops them."""
+
+import numpy as np
+
+from ..arrays import Array, aligned, plain
+from ..blocks.tiles import make_tile
+from ..kernels.cholesky import Factors, factor_rows
+from ..kernels.cpu import TILE_ROWS
+from ..kernels.distance_kinds import PRODUCTS
+from ..kernels.distances import tabulate
+from ..slabs import round_up, runs
+from ..threads import spread
+
+_TERMS_A_CALL = 2**27  # of a factor, between which Ctrl-C is noticed
+_TERMS_A_CYCLE = 4  # of a product
+
+
+def product(
+    left: Array, right: Array, n_jobs: int | None, origin: Array | None = None, dtype: type = np.float64
+) -> Array:
+    """`(left - origin) @ right`, worked out in float64. A row's result does not depend on the other rows."""
+    n, d = left.shape
+    rows = plain(np.ascontiguousarray(left))
+    columns = np.ascontiguousarray(right.T)
+    shift = np.zeros(d) if origin is None else origin
+    out: Array = np.empty((n, len(columns)), dtype)
+
+    def job(start: int, stop: int) -> None:
+        tile = make_tile(shift, d, np.float64, rows=stop - start)
+        tabulate(PRODUCTS, rows, (start, stop), columns, tile, 1.0, False, True, out)
+
+    spread(job, n, out.size * (1 + d / _TERMS_A_CYCLE), n_jobs, TILE_ROWS)
+    return out
+
+
+def cholesky(matrix: Array, floor: float, drops: bool = False) -> Factors:
+    """For a symmetric matrix with no diagonal entry above 1. `factor_rows` explains the options."""
+    d = len(matrix)
+    padded, lower, inverse = tables = aligned((3, d, round_up(d, TILE_ROWS)), np.float64)
+    tables.fill(0)
+    padded[:, :d] = matrix
+    out = Factors(lower, inverse, np.empty(d))
+    for rows in runs(0, d, max(1, _TERMS_A_CALL // d**2)):
+        factor_rows(padded, floor, drops, rows.start, rows.stop, out)
+    return Factors(lower[:, :d], inverse[:, :d], out.pivots)
