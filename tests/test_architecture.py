@@ -34,6 +34,8 @@ def upward_imports(name, source):
     order = [LAYERS[0], "public", *LAYERS[1:], "plumbing"]
 
     def depth(part):
+        if part.removesuffix(".py") == "plot":  # it takes users' input, as the estimators do
+            return order.index("estimators")
         if part in LAYERS:
             return order.index(part)
         return order.index("plumbing" if f"{part.removesuffix('.py')}.py" in SOURCES else "public")

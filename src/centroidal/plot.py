@@ -9,11 +9,12 @@
 
 import io
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arrays import Array, is_sparse, to_host
+from .arrays import Array, is_dask, is_sparse, to_host
+from .data.inputs import read_table
 from .profiles import standouts
 
 try:
@@ -49,13 +50,23 @@ def color(cluster: int) -> str:
     return str(colors.to_hex(colormaps["tab20"](2 * cluster % 20 + cluster // 10 % 2)))
 
 
-def _read(model: Any, X: Any, names: Sequence[str] | None) -> tuple[Array, Array, list[str]]:
+class _Labeled(NamedTuple):
+    values: Array
+    labels: Array
+    names: list[str]  # short enough to be drawn
+    is_latitude_first: bool  # whether the rows are coordinates, in the order opposite to a map's axes
+
+
+def _read(model: Any, X: Any, names: Sequence[str] | None) -> _Labeled:
     labels = np.asarray(to_host(model.predict(X)))
     if is_sparse(X):
         raise ValueError("Plots take dense rows. Reduce sparse ones first, for instance with TruncatedSVD.")
-    values = np.asarray(to_host(X))
-    given = getattr(X, "columns", range(values.shape[1])) if names is None else names
-    return values, labels, [name if len(name) <= 36 else name[:35] + "…" for name in map(str, given)]
+    table = read_table(X.compute() if is_dask(X) else X)
+    own_names = range(table.values.shape[1]) if table.names is None else table.names
+    given = map(str, own_names if names is None else names)
+    short = [name if len(name) <= 36 else name[:35] + "…" for name in given]
+    is_latitude_first = getattr(model, "_is_geographic", False) and not model._is_longitude_first(table.names)
+    return _Labeled(table.values, labels, short, is_latitude_first)
 
 
 def scatter(model: Any, X: Any, names: Sequence[str] | None = None, rows: Array | None = None) -> Figure:
@@ -63,7 +74,7 @@ def scatter(model: Any, X: Any, names: Sequence[str] | None = None, rows: Array 
 
     `rows` may give `X` in other units, to be drawn in its place.
     """
-    values, labels, names = _read(model, X, names)
+    values, labels, names, is_latitude_first = _read(model, X, names)
     # Every cluster keeps a few points, however small it is.
     keys = np.random.default_rng(0).random(len(labels)) * np.minimum(
         np.bincount(labels)[labels], len(labels) / 50
@@ -84,7 +95,7 @@ def scatter(model: Any, X: Any, names: Sequence[str] | None = None, rows: Array 
             f"{which} main axis ({share:.0%} of the variance)"
             for which, share in zip(("first", "second"), [*shares, 0], strict=False)
         ]
-    elif getattr(model, "_is_geographic", False):
+    elif is_latitude_first:
         points, names = points[:, ::-1], names[::-1]
     figure, axes = _figure(6.4, 4.8)
     axes.scatter(
@@ -141,7 +152,7 @@ def profiles(
     model: Any, X: Any, names: Sequence[str] | None = None, sample_weight: Array | None = None
 ) -> Figure:
     """How far each cluster's mean lies from the overall mean, in the columns that differ most."""
-    values, labels, names = _read(model, X, names)
+    values, labels, names, _ = _read(model, X, names)
     k = len(model.cluster_centers_)
     scores = standouts(values, labels, k, sample_weight)
     shown = np.sort(np.argsort(-np.abs(scores).max(axis=0))[:_MOST_COLUMNS])

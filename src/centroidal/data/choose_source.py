@@ -10,7 +10,7 @@ from ..metrics.metric import Entry
 from ..metrics.table import names_for
 from . import gpu, stores
 from .files import FileSource
-from .inputs import column_names, read_rows
+from .inputs import clean_rows, read_rows, read_table
 from .source import MemorySource, Source
 
 _GPU_COPIES = 2  # of the rows: as they are and, for cosine, as directions
@@ -18,8 +18,13 @@ _GPU_BYTES_A_VALUE = 4  # beside those: codes, and what making them takes
 _GPU_BYTES_A_ROW = 100  # labels, bounds, and sorting
 
 
-def choose_source(X: Any, sample_weight: Any, n_jobs: int | None, device: Any, entry: Entry) -> Source:
-    """With no `device`, a CUDA tensor is worked on where it is, if the metric's `entry` allows."""
+def choose_source(
+    X: Any, sample_weight: Any, n_jobs: int | None, device: Any, entry: Entry, keeps_sparse: bool = False
+) -> Source:
+    """With no `device`, a CUDA tensor is worked on where it is, if the metric's `entry` allows.
+
+    A frame of sparse columns is made dense, unless the caller `keeps_sparse` rows.
+    """
     if type(X) is np.ndarray and device is None:  # the usual case, quickly
         return MemorySource(read_rows(X, n_jobs), sample_weight, n_jobs)
     if is_tensor(X) and str(X.layout) != "torch.strided":
@@ -29,7 +34,7 @@ def choose_source(X: Any, sample_weight: Any, n_jobs: int | None, device: Any, e
     if device is None:
         device = X.device if is_on_gpu and takes_gpu else "cpu"
     if str(device) == "cpu":
-        return _on_host(X, sample_weight, n_jobs)
+        return _on_host(X, sample_weight, n_jobs, keeps_sparse)
     if not takes_gpu or is_sparse(X) or is_dask(X):
         raise ValueError(
             "A GPU takes dense arrays, tensors and files, "
@@ -40,13 +45,14 @@ def choose_source(X: Any, sample_weight: Any, n_jobs: int | None, device: Any, e
     return _on_gpu(X, sample_weight, n_jobs, gpu.find_gpu(device))
 
 
-def _on_host(X: Any, sample_weight: Any, n_jobs: int | None) -> Source:
+def _on_host(X: Any, sample_weight: Any, n_jobs: int | None, keeps_sparse: bool) -> Source:
     if is_dask(X):
         from .dask import DaskSource  # imports Dask
 
         return DaskSource(X, sample_weight, n_jobs)
     if not stores.is_store(X):
-        return MemorySource(read_rows(X, n_jobs), sample_weight, n_jobs, column_names(X))
+        table = read_table(X, keeps_sparse=keeps_sparse)
+        return MemorySource(clean_rows(table.values, n_jobs), sample_weight, n_jobs, table.names)
     store = stores.open_store(X)
     if store.nbytes > stores.HELD_BYTES:
         return FileSource(store, sample_weight, n_jobs)
@@ -56,9 +62,11 @@ def _on_host(X: Any, sample_weight: Any, n_jobs: int | None) -> Source:
 def _on_gpu(X: Any, sample_weight: Any, n_jobs: int | None, device: gpu.Gpu) -> Source:
     if stores.is_store(X):
         return FileSource(stores.open_store(X), sample_weight, n_jobs, device)
-    names = column_names(X)
+    names = None
     if not gpu.is_native(X):
-        X = read_rows(X)
+        table = read_table(X)
+        names = table.names
+        X = clean_rows(table.values)
     n, d = X.shape
     needed = _GPU_COPIES * X.nbytes + n * (_GPU_BYTES_A_VALUE * d + _GPU_BYTES_A_ROW)
     if getattr(X, "is_cuda", False) or needed < device.room():

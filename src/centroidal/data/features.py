@@ -10,9 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, is_dask, is_sparse, to_host
+from ..arrays import Array, is_dask, is_sparse
 from ..kernels.reach import LIMIT
-from .inputs import dataframe_values, read_weights
+from .cells import read_cell
+from .dataframes import is_pandas
+from .inputs import read_table, read_weights
+from .stores import is_store
 
 Row = Mapping[Any, Any]
 LARGEST_WEIGHT = 1e308  # that the quick way takes: below this, even an integer is a finite float
@@ -68,22 +71,22 @@ class Features:
         return ((arrivals[start], slice(start, stop)) for start, stop in itertools.pairwise(cuts))
 
 
-def _number(name: Hashable, value: Any, place: str = "") -> float:
+def _too_large(name: Hashable, value: Any, place: str = "") -> ValueError:
+    return ValueError(f"Feature {name!r} is {value!r}{place}. Values must be finite, and within {LIMIT:g}.")
+
+
+def _number(name: Hashable, value: Any) -> float:
     try:
-        if isinstance(value, str | bytes):
-            raise TypeError
-        number = math.nan if value is None else float(value)
-    except (TypeError, OverflowError):
-        raise ValueError(f"Feature {name!r} is {value!r}{place}, which is not a number.") from None
+        number = read_cell(value)
+    except TypeError:
+        raise ValueError(f"Feature {name!r} is {value!r}, which is not a number.") from None
     if abs(number) > LIMIT:
-        raise ValueError(
-            f"Feature {name!r} is {value!r}{place}. Values must be finite, and within {LIMIT:g}."
-        )
+        raise _too_large(name, value)
     return number
 
 
 def read_row(x: Row) -> tuple[list[Hashable], Array]:
-    """A dict as a batch of one row. None becomes NaN."""
+    """A dict as a batch of one row. A missing value becomes NaN."""
     if not hasattr(x, "items"):
         raise TypeError(f"A row must be a dict from feature to number, not {type(x).__name__}.")
     values = [v if type(v) is float and not abs(v) > LIMIT else _number(name, v) for name, v in x.items()]
@@ -103,12 +106,13 @@ def read_batch(X: Any, known: Features) -> tuple[list[Hashable], Array]:
     """
     if is_sparse(X):
         raise ValueError("The online classes take sparse rows as dicts, one at a time, or as X.toarray().")
-    if isinstance(X, str | os.PathLike) or is_dask(X):
+    if isinstance(X, str | os.PathLike) or is_dask(X) or (isinstance(X, list) and is_store(X)):
         raise ValueError(
             "The online classes take batches in memory. KMeans takes files and Dask collections."
         )
-    names = list(X.columns) if hasattr(X, "columns") else None
-    values = np.asarray(to_host(X) if names is None else dataframe_values(X))
+    table = read_table(X)
+    values = table.values
+    names = None if table.names is None else table.names.tolist()
     if values.ndim != 2:
         if values.size:
             raise ValueError(f"A batch must have 2 dimensions, rows and features, not shape {values.shape}.")
@@ -124,16 +128,11 @@ def read_batch(X: Any, known: Features) -> tuple[list[Hashable], Array]:
             names = list(known.numbers)
     elif len(set(names)) < len(names):
         raise ValueError("The frame has two columns of the same name.")
-    if values.dtype.kind in "biuf":
-        values = np.ascontiguousarray(values, np.float64)
-        if not values.size or not max(np.fmax.reduce(values, None), -np.fmin.reduce(values, None)) > LIMIT:
-            return names, values
-    cells = np.array(X, object) if values.dtype.kind in "SU" else values
-    rows = [
-        [_number(name, v, f" at row {i}") for name, v in zip(names, row, strict=True)]
-        for i, row in enumerate(cells.tolist())
-    ]
-    return names, np.array(rows).reshape(values.shape)
+    values = np.ascontiguousarray(values, np.float64)
+    if values.size and max(np.fmax.reduce(values, None), -np.fmin.reduce(values, None)) > LIMIT:
+        row, column = np.argwhere(np.abs(values) > LIMIT)[0].tolist()
+        raise _too_large(names[column], float(values[row, column]), f" at row {row}")
+    return names, values
 
 
 def batch_weights(w: Any, n: int, name: str = "w") -> Array:
@@ -141,8 +140,8 @@ def batch_weights(w: Any, n: int, name: str = "w") -> Array:
 
 
 def like_batch(labels: Array, X: Any) -> Any:
-    """A pandas frame gets a Series with its index, as River gives. All else gets the array."""
-    if hasattr(X, "iloc"):
+    """A pandas frame or Series gets a Series with its index, as River gives. All else gets the array."""
+    if is_pandas(X):
         from pandas import Series
 
         return Series(labels, index=X.index)

@@ -1,19 +1,19 @@
 """Turning what users pass into arrays that kernels can read, or into a clear error."""
 
-import contextlib
-import itertools
+import dataclasses
 import math
-import struct
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, float_type, is_sparse, is_tensor, to_host
+from ..arrays import Array, float_type, is_dask, is_sparse, is_tensor, native_type
 from ..blocks.values import BadValueError, check_values
 from ..slabs import runs
 from ..threads import spread
-
-_NATIVE = {np.dtype(kind) for kind in (np.float64, np.float32, np.float16, np.uint8, np.int8)}
+from .cells import read_array
+from .dataframes import PANDAS, is_dataframe, open_dataframe, read_dataframe, series_library
+from .sparse_frames import read_sparse_frame
 
 # Copying goes by slabs, which keeps the transposition of a frame's columns inside the cache.
 _COPIED_VALUES = 2**15
@@ -22,70 +22,70 @@ _ODD_STRIDE = 0b1001  # set in a slab's length, so that its columns start in dif
 _CLASHING_BYTES = 1024  # columns a multiple of this apart compete for the same sets
 
 
+@dataclasses.dataclass(slots=True)
+class Table:
+    """What a user passed in memory, as numbers. It may be passed on in place of that."""
+
+    values: Any  # an array of any shape, layout and real type, with NaN where one is missing; or sparse
+    names: Array | None = None  # of a frame's columns; they need not be strings
+
+
+def read_table(X: Any, owner: str = "X", keeps_sparse: bool = False) -> Table:
+    """The one reader of lists, arrays, tensors, series and frames. `owner` names `X` in an error.
+
+    A frame of sparse columns gives a sparse matrix if the caller `keeps_sparse` rows.
+    """
+    if isinstance(X, np.ndarray | list) or is_tensor(X):
+        return Table(read_array(X, owner))
+    if isinstance(X, Table):
+        return X
+    if is_sparse(X):
+        return Table(X)
+    if opened := open_dataframe(X):
+        library, frame = opened
+        found = read_sparse_frame(frame) if keeps_sparse and library is PANDAS else None
+        values, names = found or read_dataframe(library, frame)
+        return Table(values, as_names(names))
+    if reader := series_library(X):
+        return Table(reader.read_series(X, owner))
+    return Table(read_array(X, owner))
+
+
+def as_names(names: list[Hashable]) -> Array:
+    """One object for each name, though it be a tuple."""
+    return np.fromiter(names, object, len(names))
+
+
 def column_names(X: Any) -> Array | None:
-    """A frame's column names, if all are strings."""
-    names = list(getattr(X, "columns", ()))
-    return np.array(names, dtype=object) if names and all(isinstance(n, str) for n in names) else None
-
-
-def _is_number(cell: Any) -> bool:
-    try:
-        return not isinstance(cell, str | bytes) and float(cell) is not None
-    except (TypeError, OverflowError):
-        return False
+    """The names of the columns that a frame is read as. Of a Dask frame, nothing is computed."""
+    if is_dask(X):
+        X = X._meta
+    return read_table(X).names if is_dataframe(X) else None
 
 
 def dataframe_values(frame: Any) -> Any:
-    """The values of a pandas or Polars frame, with missing cells as NaN."""
-    for place, (name, dtype) in enumerate(zip(frame.columns, frame.dtypes, strict=True)):
-        if hasattr(dtype, "is_numeric"):
-            numeric = dtype.is_numeric() or str(dtype) == "Boolean"
-        elif str(dtype) in ("object", "category"):
-            numeric = all(map(_is_number, frame.iloc[:, place].dropna()))
-        else:
-            numeric = dtype.kind in "biufc"
-        if not numeric:
-            raise ValueError(
-                f"Column {name!r} holds {dtype} values, not numbers. Drop it or encode it as numbers."
-            )
-    if not hasattr(frame, "iloc"):
-        return frame.to_numpy()
-    if all(isinstance(dtype, np.dtype) and dtype.kind in "iufc" for dtype in frame.dtypes):
-        return frame.to_numpy()
-    return frame.to_numpy(np.float64, na_value=np.nan)
-
-
-def _read_lists(X: list[Any]) -> Any:
-    """Rows of Python's own numbers, several times sooner than NumPy reads them. Others pass through."""
-    if X and type(X[0]) in (list, tuple) and X[0] and type(X[0][0]) in (float, int):
-        with contextlib.suppress(struct.error, TypeError):
-            packed = b"".join(itertools.starmap(struct.Struct(f"{len(X[0])}d").pack, X))
-            return np.frombuffer(packed).reshape(len(X), -1)
-    return X
+    """The values of a frame, with missing cells as NaN."""
+    return read_table(frame).values
 
 
 def read_rows(X: Any, n_jobs: int | None = 1) -> Any:
     """A C-ordered 2-D array of a type that the kernels read, copied only if it must be."""
-    if is_sparse(X):
+    is_numeric = type(X) is np.ndarray and X.dtype.kind in "biuf"  # the usual case, quickly
+    return clean_rows(X if is_numeric else read_table(X).values, n_jobs)
+
+
+def clean_rows(X: Any, n_jobs: int | None = 1) -> Any:
+    """As `read_rows`, for the values of a `Table`."""
+    if type(X) is not np.ndarray:
         return _read_sparse(X)
-    X = _read_lists(X) if type(X) is list else to_host(X)
-    if not (type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf"):
-        if hasattr(X, "columns") and hasattr(X, "dtypes"):
-            return read_rows(dataframe_values(X), n_jobs)
+    if X.ndim != 2 or not X.size:
         from sklearn.utils import check_array
 
-        if isinstance(X, np.ma.MaskedArray):
-            X = np.ma.filled(X.astype(np.float64), np.nan)
-        X = check_array(X, ensure_all_finite=False, input_name="X")
-    if X.dtype in _NATIVE and X.flags.c_contiguous and X.flags.aligned:
+        check_array(X, ensure_all_finite=False, input_name="X")  # raises, as scikit-learn's users expect
+    dtype = native_type(X.dtype)
+    if X.dtype == dtype and X.flags.c_contiguous and X.flags.aligned:
         return X
-    return _copy_rows(X, native_type(X.dtype), n_jobs)
-
-
-def native_type(dtype: np.dtype) -> np.dtype:
-    """The type in which the kernels read values of `dtype`."""
-    dtype = np.dtype(np.uint8) if dtype.kind == "b" else dtype.newbyteorder("=")
-    return dtype if dtype in _NATIVE else np.dtype(np.float64)
+    return _copy_rows(X, dtype, n_jobs)
 
 
 def _read_sparse(X: Any) -> Any:
@@ -121,7 +121,7 @@ def _copy_rows(X: Array, dtype: np.dtype, n_jobs: int | None) -> Array:
 
 def read_weights(weights: Any, n: int, name: str = "sample_weight") -> Array:
     """One finite weight for each row, none negative."""
-    weights = np.array(to_host(weights), dtype=np.float64)
+    weights = np.array(read_table(weights, name).values, dtype=np.float64)
     if weights.ndim == 0:
         weights = np.full(n, weights)
     if weights.shape != (n,):
@@ -130,7 +130,7 @@ def read_weights(weights: Any, n: int, name: str = "sample_weight") -> Array:
 
 
 def check_weights(weights: Array, offset: int, name: str = "sample_weight") -> Array:
-    weights = np.asarray(weights, np.float64)
+    weights = np.asarray(read_table(weights, name).values, np.float64)
     bad = ~((weights >= 0) & (weights < np.inf))
     if bad.any():
         row = int(bad.argmax())
@@ -148,19 +148,18 @@ def weight_unit(largest: float) -> float:
     return float(2.0 ** (math.frexp(largest)[1] - 1))
 
 
-def read_centers(centers: Any, name: str, shape: tuple[int, int] | None = None) -> Array:
+def read_centers(centers: Any, name: str) -> Table:
     """A private copy of centers that the user gave."""
-    centers = read_rows(centers.toarray() if is_sparse(centers) else centers)
-    if shape is not None and centers.shape != shape:
-        raise ValueError(
-            f"The shape of {name} is {centers.shape}, "
-            f"which does not match the number of clusters and of features, {shape}."
-        )
+    table = read_table(centers.toarray() if is_sparse(centers) else centers, name)
+    values = table.values
+    if values.ndim != 2 or not values.size:
+        raise ValueError(f"{name} must have a row for each center, and not the shape {values.shape}.")
+    values = clean_rows(values)
     try:
-        check_values(centers)
+        check_values(values, 0, table.names)
     except BadValueError as error:
         raise ValueError(f"{name} is not usable. {error}") from None
-    return centers.astype(float_type(centers))
+    return Table(values.astype(float_type(values)), table.names)
 
 
 def like_input(result: Any, X: Any) -> Any:

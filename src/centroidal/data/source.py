@@ -80,7 +80,7 @@ class Source(ABC):
             check_values(X, 0, self.names)  # no block has checked them yet
             return X, weights
 
-        return Training(self.d, checked_glimpse)
+        return Training(self.d, checked_glimpse, self.names)
 
     def fetch(self, numbers: Array) -> Array:
         """Some rows, as the user gets centers."""

@@ -1,5 +1,7 @@
 """What the batch classes share: the course of a fit, and predicting from its result."""
 
+import copy
+import math
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -8,18 +10,20 @@ import numpy as np
 from ..algorithms.finishing import Clustering
 from ..algorithms.lloyd import Run
 from ..algorithms.options import Limits, SearchOptions
-from ..arrays import Array, is_dask, is_sparse, is_tensor, to_host
+from ..arrays import Array, is_sparse, is_tensor, to_host
 from ..blocks.block import Storage
-from ..data import steps
+from ..data import coordinates, steps
 from ..data.choose_source import choose_source
+from ..data.columns import Columns, check_columns, order_of
 from ..data.input_rows import InputRows
 from ..data.inputs import like_input, read_centers
 from ..data.rows import PerRow
 from ..data.source import Source
+from ..data.stores import is_store
 from ..metrics.metric import Entry, Metric, RowKind
 from ..metrics.table import FUNCTION, entry_for, make_metric, names_for, restore_metric
 from ..progress import progress_bar
-from .options import check_options, generator
+from .options import check_options, generator, plain_number
 from .saving import Saveable, is_table, require
 from .scikit_learn import Transformer, clusterer_tags, not_fitted, warn_of_convergence
 
@@ -27,6 +31,7 @@ _SAVED = {
     *("cluster_centers_", "labels_", "inertia_", "n_iter_", "converged_", "cluster_sizes_", "exemplars_"),
     *("n_features_in_", "feature_names_in_", "medoid_indices_", "beta_", "_width"),
 }
+_FITTED = {*_SAVED, "_metric", "_other_names"}  # which a new fit replaces; a subclass's own are left alone
 _SWEEPS_A_FIT = 20  # a guess, for a metric that prepares itself if the job is large
 
 
@@ -60,16 +65,18 @@ class BatchModel(Saveable, Transformer, ABC):
     labels_: Any
     n_features_in_: int
     _metric: Metric  # of the fit, with what it learned
+    _other_names: list[str] | None = None  # as text: the columns' names, if they are no `feature_names_in_`
 
     # Fitting
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of `X`. `y` is ignored."""
-        source = self._read_training(X, sample_weight)
-        with progress_bar(self.verbose) as progress:
-            rows = self._load(source)
-            found = self._cluster(rows, Limits(self.max_iter, self.tol, progress))
-            fitted = self._describe(rows, found)
+        model = self._with_plain_options()
+        source = model._read_training(X, sample_weight)
+        with progress_bar(model.verbose) as progress:
+            rows = model._load(source)
+            found = model._cluster(rows, Limits(model.max_iter, model.tol, progress))
+            fitted = model._describe(rows, found)
         if is_tensor(X):
             fitted = {name: like_input(value, X) for name, value in fitted.items()}
         return self._commit(fitted)
@@ -85,6 +92,15 @@ class BatchModel(Saveable, Transformer, ABC):
     @abstractmethod
     def _cluster(self, rows: InputRows, limits: Limits) -> Found: ...
 
+    def _with_plain_options(self) -> Self:
+        """This model or, if an option is a NumPy scalar, a copy that holds Python's own numbers."""
+        scalars = {name: value for name, value in vars(self).items() if isinstance(value, np.generic)}
+        if not scalars:
+            return self
+        model = copy.copy(self)
+        vars(model).update({name: plain_number(value) for name, value in scalars.items()})
+        return model
+
     def _read_training(self, X: Any, sample_weight: Any) -> Source:
         check_options(vars(self))
         source = self._read_items(X, sample_weight, entry_for(self.metric, self.metric_params))
@@ -99,15 +115,20 @@ class BatchModel(Saveable, Transformer, ABC):
         """What a fit takes. That is rows of numbers, unless a subclass takes more."""
         return self._read_rows(X, sample_weight, entry)
 
+    def _keeps_sparse(self, entry: Entry) -> bool:
+        return self._takes_sparse and Storage.SPARSE in entry.storages
+
     def _read_rows(self, X: Any, sample_weight: Any, entry: Entry) -> Source:
-        if is_sparse(X) and not (self._takes_sparse and Storage.SPARSE in entry.storages):
+        keeps_sparse = self._keeps_sparse(entry)
+        if not keeps_sparse and is_sparse(X):
             raise ValueError(
                 f"Sparse rows work with KMeans, and metric {names_for(Storage.SPARSE)}. "
                 "Otherwise pass X.toarray()."
             )
-        if callable(self.metric) and isinstance(X, list) and X and isinstance(X[0], str | bytes | set | dict):
+        if callable(self.metric) and _is_list_of_objects(X):
             raise ValueError("Only KMedoids clusters objects. The others need rows of numbers, to average.")
-        return choose_source(X, sample_weight, self.n_jobs, getattr(self, "device", "cpu"), entry)
+        device = getattr(self, "device", "cpu")
+        return choose_source(X, sample_weight, plain_number(self.n_jobs), device, entry, keeps_sparse)
 
     def _load(self, source: Source) -> InputRows:
         metric = make_metric(self.metric, self.metric_params, source.training(), self._needs_center)
@@ -121,7 +142,15 @@ class BatchModel(Saveable, Transformer, ABC):
         return self._read_start(self.init, rows)
 
     def _read_start(self, centers: Any, rows: InputRows) -> Array:
-        return rows.metric.embed_centers(read_centers(centers, "init", (self.n_clusters, rows.source.d)))
+        source = rows.source
+        centers = _read_centers_like(centers, "init", Columns.of(source.d, source.names), rows.metric)
+        shape = self.n_clusters, source.d
+        if centers.shape != shape:
+            raise ValueError(
+                f"The shape of init is {centers.shape}, "
+                f"which does not match the number of clusters and of features, {shape}."
+            )
+        return rows.metric.embed_centers(centers)
 
     def _search_options(self, rows: InputRows) -> SearchOptions:
         rng = generator(self.random_state)
@@ -142,6 +171,8 @@ class BatchModel(Saveable, Transformer, ABC):
         if tally.occupied < self.n_clusters:
             shortage = f"only {tally.occupied} distinct rows, fewer than n_clusters={self.n_clusters}"
             warn_of_convergence(f"There are {shortage}. The other clusters are empty.", stacklevel=3)
+        if rows.metric.entry.rows is RowKind.COORDINATES:
+            coordinates.check_fit_is_in_degrees(rows.source, rows.metric.unembed(centers))
         return {
             "cluster_centers_": published,
             "inertia_": self._inertia(rows, centers, tally),
@@ -151,7 +182,7 @@ class BatchModel(Saveable, Transformer, ABC):
             "cluster_sizes_": rows.sizes(tally.weights),
             "exemplars_": tally.exemplars,
             "n_features_in_": rows.source.d,
-            "feature_names_in_": rows.source.names,
+            **name_attributes(rows.source.names),
             "_metric": rows.metric.for_model(),
             **found.attributes,
         }
@@ -161,7 +192,8 @@ class BatchModel(Saveable, Transformer, ABC):
 
     def _commit(self, fitted: dict[str, Any]) -> Self:
         """Replace the whole result at once, after everything that could raise."""
-        kept = {name: value for name, value in vars(self).items() if not name.endswith("_")}
+        stale = _FITTED.union(fitted)
+        kept = {name: value for name, value in vars(self).items() if name not in stale}
         self.__dict__ = kept | {name: value for name, value in fitted.items() if value is not None}
         return self
 
@@ -187,43 +219,48 @@ class BatchModel(Saveable, Transformer, ABC):
     def _open_new(self, X: Any, sample_weight: Any = None) -> tuple[InputRows, Array]:
         """Rows to predict for, and the centers in their coordinates."""
         self._check_fitted()
-        source = self._read_like_training(X, sample_weight)
-        centers = np.asarray(to_host(self.cluster_centers_))
-        if centers.shape[1:] != (source.d,) or not len(centers):  # the user may have replaced them
+        metric = self._metric
+        centers = self._checked_centers()
+        source = self._read_rows(X, sample_weight, metric.entry)
+        known = self._columns()
+        given = Columns.of(source.d, source.names)
+        row_metric = metric.for_job(source.rough_count() * len(centers))
+        if self._is_geographic:
+            coordinates.check_new_rows_are_in_degrees(source, centers)
+            if coordinates.are_swapped(metric, known, given):
+                row_metric = coordinates.swapped(metric)
+                given = given.reversed()
+        check_columns(known, given, type(self).__name__)
+        return InputRows(source, row_metric), metric.embed_centers(centers)
+
+    def _columns(self) -> Columns:
+        """Those of the fit."""
+        names = getattr(self, "feature_names_in_", None)
+        if names is None:
+            return Columns(self.n_features_in_, self._other_names)
+        return Columns(self.n_features_in_, np.asarray(names, object).tolist(), are_features=True)
+
+    def _checked_centers(self) -> Array:
+        """`cluster_centers_` as an array of floats. The user may have replaced it, or written into it."""
+        centers: Array = self.cluster_centers_
+        is_floats = type(centers) is np.ndarray and centers.dtype.char in "fd" and centers.size
+        if not (is_floats and math.isfinite(np.vdot(centers, centers))):  # the quickest pass over them
+            centers = _read_centers_like(centers, "cluster_centers_", self._columns(), self._metric)
+        if centers.shape[1:] != (self.n_features_in_,):
             raise ValueError(
-                f"cluster_centers_ has shape {centers.shape}, but the rows have {source.d} columns."
+                f"cluster_centers_ has shape {centers.shape}, "
+                f"but the rows have {self.n_features_in_} columns."
             )
-        metric = self._metric.for_job(source.rough_count() * len(centers))
-        return InputRows(source, metric), metric.embed_centers(centers)
-
-    def _read_like_training(self, X: Any, sample_weight: Any) -> Source:
-        """Read rows that must have the columns of the fit."""
-        if hasattr(X, "columns"):
-            if not self._are_columns_known(list(X.columns)):  # it is reported before any value is
-                self._check_columns(X._meta_nonempty if is_dask(X) else X)
-            return self._read_rows(X, sample_weight, self._metric.entry)
-        source = self._read_rows(X, sample_weight, self._metric.entry)
-        known = getattr(self, "feature_names_in_", None)
-        if known is not None and source.names is not None:
-            if list(source.names) != list(known):
-                raise ValueError(
-                    "The columns must be those of the fit, in order: "
-                    f"{list(known)}, not {list(source.names)}."
-                )
-        elif known is not None or source.d != self.n_features_in_:
-            self._check_columns(np.zeros((1, source.d)))
-        return source
-
-    def _are_columns_known(self, columns: list[Any]) -> bool:
-        """Whether a frame's columns plainly pass, which spares importing scikit-learn's check."""
-        if hasattr(self, "feature_names_in_"):
-            return columns == list(self.feature_names_in_)
-        return columns == list(range(self.n_features_in_))
+        return centers
 
     @property
     def _is_geographic(self) -> bool:
         """Whether its rows are latitude and longitude, which a plot draws as a map."""
         return self._metric.entry.rows is RowKind.COORDINATES
+
+    def _is_longitude_first(self, names: Array | None) -> bool:
+        """Whether it takes the first of two coordinates of these names for the longitude."""
+        return coordinates.takes_longitude_first(self._metric, self._columns(), Columns.of(2, names))
 
     def _check_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():
@@ -239,8 +276,7 @@ class BatchModel(Saveable, Transformer, ABC):
         is_usable = isinstance(self.metric, str) and isinstance(self.metric_params, dict | None)
         entry = entry_for(self.metric, self.metric_params) if is_usable else FUNCTION
         return clusterer_tags(
-            takes_sparse=self._takes_sparse and Storage.SPARSE in entry.storages,
-            takes_distances=entry.rows is RowKind.DISTANCES,
+            takes_sparse=self._keeps_sparse(entry), takes_distances=entry.rows is RowKind.DISTANCES
         )
 
     @property
@@ -251,18 +287,24 @@ class BatchModel(Saveable, Transformer, ABC):
 
     def _export(self) -> dict[str, Any]:
         self._check_fitted()
-        return {
-            "options": self.get_params(deep=False),
-            "fitted": {name: to_host(value) for name, value in vars(self).items() if name in _SAVED},
+        fitted = {name: to_host(value) for name, value in vars(self).items() if name in _SAVED}
+        if self._metric.entry.rows not in (RowKind.DISTANCES, RowKind.OBJECTS):
+            fitted["cluster_centers_"] = self._checked_centers()
+        saved = {
+            "options": self._with_plain_options().get_params(deep=False),
+            "fitted": fitted,
             "metric": [self._metric.entry.name, self._metric.state()],
         }
+        return saved if self._other_names is None else saved | {"names": self._other_names}
 
     @classmethod
     def _restore(cls, saved: dict[str, Any]) -> Self:
         model = cls(**saved["options"])
         check_options(vars(model))
         require(set(saved["fitted"]) <= _SAVED, "list of attributes")
-        model._commit(saved["fitted"])
+        names = saved.get("names")
+        require(names is None or all(isinstance(name, str) for name in names), "list of names")
+        model._commit(saved["fitted"] | {"_other_names": names})
         model._finish_restoring(*saved["metric"])
         return model
 
@@ -273,3 +315,24 @@ class BatchModel(Saveable, Transformer, ABC):
         require(is_table(centers, len(centers), d) and centers.size, "table of centers")
         require(len(getattr(self, "feature_names_in_", centers.T)) == d, "list of names")
         self._metric = restore_metric(metric_name, metric_state, self.metric, self.metric_params, d)
+
+
+def name_attributes(names: Array | None) -> dict[str, Any]:
+    """The fitted attributes that hold the names of the columns."""
+    columns = Columns.of(0, names)
+    if columns.are_features:
+        return {"feature_names_in_": names, "_other_names": None}
+    return {"feature_names_in_": None, "_other_names": columns.names}
+
+
+def _is_list_of_objects(X: Any) -> bool:
+    return isinstance(X, list) and bool(X) and isinstance(X[0], str | bytes | set | dict) and not is_store(X)
+
+
+def _read_centers_like(centers: Any, name: str, known: Columns, metric: Metric) -> Array:
+    """Centers that the user gave. Those of a frame are put in the order of the `known` columns."""
+    table = read_centers(centers, name)
+    values: Array = table.values
+    given = Columns.of(values.shape[1], table.names)
+    order = [1, 0] if coordinates.are_swapped(metric, known, given) else order_of(known, given, name)
+    return values if order is None else values.take(order, axis=1)

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, group_rows
+from ..arrays import Array, group_rows, is_sparse
 from ..blocks.values import check_values
-from ..data.inputs import read_rows
+from ..data.inputs import Table, clean_rows, read_rows, read_table
+from ..metrics.table import entry_for
 from ..slabs import slabs
 from .kmeans import KMeans
 from .kmedoids import KMedoids
@@ -43,10 +44,15 @@ def k_means(
     """
     check_options({"nbclusters": nbclusters, "nbiter": nbiter})
     options: dict[str, Any] = {"metric": distance or "euclidean", "n_init": nbiter, "random_state": seed}
-    rows = read_rows(t)
     if not soft:
-        hard = (KMedoids if medoids else KMeans)(nbclusters, **options).fit(rows)
-        return _describe(hard, rows, hard.cluster_centers_)
+        hard = (KMedoids if medoids else KMeans)(nbclusters, **options)
+        table = read_table(t, "t", hard._keeps_sparse(entry_for(hard.metric)))
+        table = Table(clean_rows(table.values), table.names)
+        hard.fit(t if is_sparse(t) else table)  # which refuses a sparse matrix, if it must
+        return _describe(hard, table, hard.cluster_centers_)
+    if is_sparse(t):
+        raise ValueError("A soft fit takes dense rows. Pass t.toarray().")
+    rows = read_rows(t)
     check_values(rows)
     low = rows.min(axis=0).astype(np.float64)
     span = rows.max(axis=0) - low
@@ -54,13 +60,14 @@ def k_means(
     options |= {"responsibility": responsability or "exponential", "beta": beta, "medoids": bool(medoids)}
     model: Any = SoftKMeans(nbclusters, **options).fit(scaled)
     centroids = rows[model.medoid_indices_] if medoids else model.cluster_centers_ * span + low
-    return _describe(model, scaled, centroids) | {"responsibilities": model.predict_proba(scaled)}
+    return _describe(model, Table(scaled), centroids) | {"responsibilities": model.predict_proba(scaled)}
 
 
-def _describe(model: Any, X: Any, centroids: Array) -> dict[str, Any]:
-    clusters = group_rows(model.labels_, model.n_clusters)
-    tables = (np.asarray(model.transform(X[part])) for part in slabs(X.shape[0], model.n_clusters))
-    own = np.concatenate([table.min(axis=1) for table in tables])
+def _describe(model: Any, table: Table, centroids: Array) -> dict[str, Any]:
+    k = len(centroids)
+    clusters = group_rows(model.labels_, k)
+    parts = (Table(table.values[rows], table.names) for rows in slabs(len(model.labels_), k))
+    own = np.concatenate([np.asarray(model.transform(part)).min(axis=1) for part in parts])
     return {
         "centroids": list(centroids.astype(np.float64)),
         "clusters": [members.tolist() for members in clusters],

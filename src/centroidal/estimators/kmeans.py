@@ -7,11 +7,12 @@ from ..algorithms.finishing import finish_centers
 from ..algorithms.hard import hard_lloyd
 from ..algorithms.options import Limits
 from ..algorithms.search.search import Search
+from ..data.coordinates import may_be_radians, warn_of_radians
 from ..data.input_rows import InputRows
-from ..data.inputs import column_names, read_centers
+from ..data.inputs import read_centers
 from ..metrics.metric import Training
 from ..metrics.table import make_metric
-from .base import BatchModel, Found
+from .base import BatchModel, Found, name_attributes
 from .options import check_options
 
 
@@ -24,6 +25,8 @@ class KMeans(BatchModel):
         The number of clusters, k.
     metric : str or function
         "euclidean", "cosine", "manhattan", "mahalanobis", "haversine", or `distance(x, y)`.
+        "haversine" takes latitude and longitude in degrees: in that order, or in the one that a
+        frame's names give, which is then the order of the centers too.
     metric_params : dict
         `{"VI": matrix}` for "mahalanobis", or keyword arguments for a function.
     effort : "fast", "normal" or "best"
@@ -125,12 +128,16 @@ class KMeans(BatchModel):
         >>> KMeans.from_centers([[0.0], [10.0]]).predict([[4], [6]]).tolist()
         [0, 1]
         """
-        names = column_names(centers)
-        centers = read_centers(centers, "centers")
+        table = read_centers(centers, "centers")
+        centers = table.values
         k, d = centers.shape
         model = cls(**{"n_clusters": k, "init": centers.copy(), **options})
         check_options(vars(model))
-        metric = make_metric(model.metric, model.metric_params, Training(d, lambda: (centers, None)))
+        training = Training(d, lambda: (centers, None), table.names)
+        metric = make_metric(model.metric, model.metric_params, training)
         metric.embed(centers)  # refuses centers that the metric cannot take
-        fitted = {"cluster_centers_": centers, "n_features_in_": d, "feature_names_in_": names}
-        return model._commit(fitted | {"_metric": metric})
+        fitted = {"cluster_centers_": centers, "n_features_in_": d, "_metric": metric}
+        model._commit(fitted | name_attributes(table.names))
+        if model._is_geographic and may_be_radians(centers):
+            warn_of_radians()
+        return model

@@ -10,14 +10,18 @@ from ..algorithms.medoids.search import find_medoids
 from ..algorithms.options import Limits
 from ..arrays import Array, to_host
 from ..data import steps
+from ..data.columns import Columns, check_columns
+from ..data.distances import read_distances
 from ..data.input_rows import InputRows
-from ..data.items import ItemSource, are_objects, as_items, read_objects, read_precomputed
+from ..data.inputs import read_table
+from ..data.items import ItemSource, as_items, as_rows, as_series, read_objects, read_other_lengths
 from ..data.source import Source
-from ..metrics.function import ObjectFunction
-from ..metrics.metric import Entry, RowKind
+from ..metrics.function import ObjectFunction, UserFunction
+from ..metrics.metric import Entry, Metric, RowKind
 from ..metrics.precomputed import Precomputed
 from ..metrics.table import OBJECTS, PRECOMPUTED, resolve
-from .base import BatchModel, Found
+from .base import BatchModel, Found, name_attributes
+from .options import plain_number
 from .saving import require
 
 
@@ -28,7 +32,8 @@ class KMedoids(BatchModel):
     ----------
     metric : str or function
         Any metric of `KMeans`, any other name of `scipy.spatial.distance`, or "precomputed"
-        (square or condensed). With a function, `X` may be any sequence of objects.
+        (square, one triangle of that, or condensed). With a function, `X` may be any sequence of
+        objects, or a frame with columns that are not numbers, whose rows come as arrays of their cells.
     init : "k-means++", "random", k row numbers, an array of shape (k, d), or function
         Numbers or an array mean swaps from those rows, or the nearest ones, with no search.
     max_iter : int
@@ -84,15 +89,16 @@ class KMedoids(BatchModel):
 
     def _read_items(self, X: Any, sample_weight: Any, entry: Entry) -> Source:
         if entry.rows is RowKind.DISTANCES:
-            metric, n = read_precomputed(X)
-            if n != metric.n:
-                shape = metric.matrix.shape
-                raise ValueError(f"A precomputed matrix must be square or condensed, not of shape {shape}.")
-            return ItemSource(n, metric, sample_weight, self.n_jobs)
-        if callable(self.metric) and are_objects(X):
-            objects = read_objects(X)
-            return ItemSource(len(objects), self._object_metric(objects), sample_weight, self.n_jobs)
-        return self._read_rows(X, sample_weight, entry)
+            matrix, (n, _), names = read_distances(X)
+            return self._items(n, Precomputed(PRECOMPUTED, matrix, n), sample_weight, names)
+        rows = as_rows(X) if callable(self.metric) else X
+        if rows is None and callable(self.metric):
+            objects, names = read_objects(X)
+            return self._items(len(objects), self._object_metric(objects), sample_weight, names)
+        return self._read_rows(rows, sample_weight, entry)
+
+    def _items(self, n: int, metric: Metric, sample_weight: Any, names: Array | None = None) -> ItemSource:
+        return ItemSource(n, metric, sample_weight, plain_number(self.n_jobs), names)
 
     def _object_metric(self, objects: list[Any]) -> ObjectFunction:
         _, params = resolve(self.metric, self.metric_params)
@@ -105,7 +111,7 @@ class KMedoids(BatchModel):
 
     def _read_start(self, centers: Any, rows: InputRows) -> Array:
         source = rows.source
-        if np.ndim(centers) == 1 or isinstance(source, ItemSource):
+        if isinstance(source, ItemSource) or read_table(centers, "init").values.ndim == 1:
             numbers = np.asarray(centers)
             are_numbers = numbers.shape == (self.n_clusters,) and numbers.dtype.kind in "iu"
             if not are_numbers or numbers.min() < 0 or numbers.max() >= source.n:
@@ -121,11 +127,15 @@ class KMedoids(BatchModel):
         clustering = finish_medoids(rows, numbers, rows.source.fetch, by_size=start is None)
         numbers = clustering.published
         attributes: dict[str, Any] = {"medoid_indices_": numbers}
+        names = rows.source.item_names if isinstance(rows.source, ItemSource) else None
         match rows.metric:
             case Precomputed(n=n):
+                # Its columns are rows of the fit, and not features.
                 attributes |= {"cluster_centers_": None, "n_features_in_": n}
+                attributes |= {"_other_names": Columns.of(n, names).names}
             case ObjectFunction(objects=objects):
-                attributes |= {"cluster_centers_": [objects[i] for i in numbers], "n_features_in_": None}
+                attributes |= {"cluster_centers_": [objects[i] for i in numbers], **name_attributes(names)}
+                attributes |= {"n_features_in_": None if names is None else len(names)}
             case _:
                 attributes |= {"cluster_centers_": rows.source.fetch(numbers)}
         return Found(run, clustering, attributes)
@@ -139,31 +149,37 @@ class KMedoids(BatchModel):
         self._check_fitted()
         match self._metric:
             case Precomputed():
-                source, medoids = self._read_new_distances(X, sample_weight)
+                return self._open_distances(X, sample_weight)
             case ObjectFunction(function=function):
-                source, medoids = self._read_new_objects(X, sample_weight, function)
-            case _:
-                return super()._open_new(X, sample_weight)
-        return InputRows(source, source.metric), as_items(medoids)
+                objects, names = read_objects(X)
+                if names is not None and hasattr(self, "n_features_in_"):
+                    check_columns(self._columns(), Columns.of(len(names), names), type(self).__name__)
+                return self._open_objects(objects, list(self.cluster_centers_), function, sample_weight)
+            case UserFunction(function=function) if series := read_other_lengths(X, self.n_features_in_):
+                medoids = list(map(as_series, self._checked_centers()))
+                return self._open_objects(series, medoids, function, sample_weight)
+        return super()._open_new(X, sample_weight)
 
-    def _read_new_distances(self, X: Any, sample_weight: Any) -> tuple[ItemSource, Array]:
+    def _open_distances(self, X: Any, sample_weight: Any) -> tuple[InputRows, Array]:
         """The medoids keep their numbers, as columns of the matrix."""
-        metric, n = read_precomputed(X)
-        if metric.n != self.n_features_in_:
+        matrix, (n, width), names = read_distances(X, are_new=True)
+        if width != self.n_features_in_:
             raise ValueError(
                 f"X must hold each row's distances to the {self.n_features_in_} rows of the fit, "
-                f"not to {metric.n}."
+                f"not to {width}."
             )
-        return ItemSource(n, metric, sample_weight, self.n_jobs), to_host(self.medoid_indices_)
+        given = Columns.of(width, names)._replace(are_features=False)
+        check_columns(self._columns(), given, type(self).__name__)
+        source = self._items(n, Precomputed(PRECOMPUTED, matrix, width), sample_weight)
+        return InputRows(source, source.metric), as_items(to_host(self.medoid_indices_))
 
-    def _read_new_objects(
-        self, X: Any, sample_weight: Any, function: Callable[..., float]
-    ) -> tuple[ItemSource, Array]:
+    def _open_objects(
+        self, objects: list[Any], medoids: list[Any], function: Callable[..., float], sample_weight: Any
+    ) -> tuple[InputRows, Array]:
         """The medoids are numbered after the new objects."""
-        objects = read_objects(X)
-        metric = ObjectFunction(OBJECTS, function, objects + self.cluster_centers_)
-        medoids = np.arange(len(objects), len(metric.objects))
-        return ItemSource(len(objects), metric, sample_weight, self.n_jobs), medoids
+        metric = ObjectFunction(OBJECTS, function, objects + medoids)
+        source = self._items(len(objects), metric, sample_weight)
+        return InputRows(source, metric), as_items(np.arange(len(objects), len(metric.objects)))
 
     @property
     def _n_features_out(self) -> int:

@@ -82,6 +82,13 @@ def check_options(options: Mapping[str, Any]) -> None:
                 raise ValueError(f"{name} must be {wanted}, not {value!r}.")
 
 
+def plain_number(value: Any) -> Any:
+    """A NumPy scalar as Python's own, whose arithmetic neither overflows nor rounds so soon."""
+    if not isinstance(value, np.generic):
+        return value
+    return float(value) if isinstance(value, np.floating) else value.item()
+
+
 def generator(random_state: Any) -> np.random.Generator:
     """A generator for one fit. None draws fresh entropy, and leaves NumPy's global state alone."""
     if isinstance(random_state, np.random.RandomState):

@@ -117,12 +117,6 @@ class Estimator:
         self._metadata_request: Any = request
         return self
 
-    def _check_columns(self, X: Any) -> None:
-        """Raise, or warn, if the names or the number of the columns are not those of the fit."""
-        from sklearn.utils.validation import validate_data
-
-        validate_data(self, X, skip_check_array=True, reset=False)
-
 
 class Transformer(Estimator):
     """Its `transform` gives `_n_features_out` columns."""

@@ -12,6 +12,7 @@ from ..algorithms.stream.stream import Stream
 from ..algorithms.stream.summary import Summary
 from ..arrays import Array
 from ..assign.dense_labels import label_rows
+from ..data.dataframes import is_dataframe
 from ..data.features import (
     LARGEST_WEIGHT,
     Features,
@@ -153,7 +154,7 @@ class StreamKMeans(Saveable, Clusterer):
         known = self._features.numbers
         if not known or not len(values) or known.keys() == set(names):
             return names, values
-        if not hasattr(X, "columns") and len(names) == len(known):
+        if not is_dataframe(X) and len(names) == len(known):
             return list(known), values
         columns = zip(names, values.T, strict=True)
         added = [name for name, column in columns if name not in known and not np.isnan(column).all()]

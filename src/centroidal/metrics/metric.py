@@ -46,6 +46,7 @@ class Training(NamedTuple):
 
     d: int
     glimpse: Callable[[], tuple[Array, Array | None]]  # fetches some, and their weights; None for centers
+    names: Array | None = None  # of the columns
 
 
 class Metric:

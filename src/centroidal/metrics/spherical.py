@@ -1,6 +1,7 @@
 """Metrics on a sphere. Between unit vectors, the straight line keeps the order of the angle."""
 
-from typing import Any
+import re
+from typing import Any, Self
 
 import numpy as np
 
@@ -9,9 +10,14 @@ from ..blocks.values import RowError
 from ..kernels.directions import normalize_rows
 from ..kernels.distance_kinds import SQUARES
 from ..threads import spread
-from .metric import Metric
+from .metric import Entry, Metric, Training, refuse_params
 
 EARTH_RADIUS = 6371.0088  # the mean radius, in km
+
+# The words of a name such as "pickup_lon", "decimalLatitude" or "GPSLat2".
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_LATITUDE = re.compile(r"lats?|.*latitud.*")
+_LONGITUDE = re.compile(r"(lon|lng|long)s?|.*longitud.*")
 
 
 class Cosine(Metric):
@@ -64,11 +70,36 @@ def _normalized(values: Array, starts: Array, n: int, n_jobs: int | None) -> Arr
 
 
 class Haversine(Metric):
-    """Great-circle kilometers, between (latitude, longitude) in degrees."""
+    """Great-circle kilometers, between (latitude, longitude) in degrees.
+
+    Where the columns' names put the longitude first, so do the rows and the centers.
+    """
 
     kind = SQUARES
     power = 2
     is_length = False
+    longitude_first = False
+
+    def __init__(self, entry: Entry, longitude_first: bool = False) -> None:
+        super().__init__(entry)
+        self.longitude_first = longitude_first
+
+    @classmethod
+    def learn(cls, entry: Entry, params: dict[str, Any], training: Training) -> Self:
+        refuse_params(entry, params)
+        return cls(entry, bool(is_longitude_first(training.names)))
+
+    def state(self) -> dict[str, Any]:
+        return {"longitude_first": True} if self.longitude_first else {}
+
+    @classmethod
+    def from_state(cls, entry: Entry, state: dict[str, Any], d: int) -> Self:
+        refuse_params(entry, state, but=("longitude_first",))
+        return cls(entry, bool(state.get("longitude_first")))
+
+    def _ordered(self, pairs: Array) -> Array:
+        """From the user's order to (latitude, longitude), or back."""
+        return pairs[:, ::-1] if self.longitude_first else pairs
 
     def embed(self, X: Any, n_jobs: int | None = 1) -> Any:
         if X.shape[1] != 2:
@@ -78,7 +109,7 @@ class Haversine(Metric):
         out = np.empty((len(X), 3))
 
         def job(start: int, stop: int) -> None:
-            latitude, longitude = X[start:stop].T.astype(np.float64, order="C")
+            latitude, longitude = self._ordered(X[start:stop]).T.astype(np.float64, order="C")
             _check_latitudes(latitude, start)
             with np.errstate(invalid="ignore"):
                 longitude -= 360 * np.floor((longitude + 180) / 360)  # one spelling for each place
@@ -94,7 +125,7 @@ class Haversine(Metric):
         x, y, z = centers.T
         latitude = np.arctan2(z, np.hypot(x, y))
         longitude = np.arctan2(y, x)
-        return np.degrees(np.column_stack([latitude, longitude]))
+        return np.ascontiguousarray(self._ordered(np.degrees(np.column_stack([latitude, longitude]))))
 
     def report(self, lengths: Array) -> Array:
         lengths /= 2
@@ -106,12 +137,34 @@ class Haversine(Metric):
         return cost * EARTH_RADIUS**2
 
 
+def is_longitude_first(names: Any) -> bool | None:
+    """What the names of two columns say of their order, or None if they say nothing."""
+    if names is None or len(names) != 2:
+        return None
+    first, second = ({word.lower() for word in _WORD.findall(str(name))} for name in names)
+    first, second = first - second, second - first  # "long_beach_lat" is a latitude
+    vote = _eastward(first) - _eastward(second)
+    if vote:
+        return vote > 0
+    # Within a word, as in "startlng", a few letters prove nothing unless the other name agrees.
+    first_text, second_text = " ".join(first), " ".join(second)
+    is_first = bool(re.search("lon|lng", first_text)) and "lat" in second_text
+    is_second = bool(re.search("lon|lng", second_text)) and "lat" in first_text
+    return None if is_first == is_second else is_first
+
+
+def _eastward(words: set[str]) -> int:
+    """1 for a longitude, -1 for a latitude, and 0 for neither or both."""
+    return any(map(_LONGITUDE.fullmatch, words)) - any(map(_LATITUDE.fullmatch, words))
+
+
 def _check_latitudes(latitudes: Array, offset: int) -> None:
     wrong = (np.abs(latitudes) > 90) & np.isfinite(latitudes)
     if wrong.any():
         row = int(wrong.argmax())
         raise RowError(
             f"The latitude at row {{row}} is {latitudes[row]:g}, outside -90 to 90. "
-            "haversine takes latitude first, then longitude, in degrees.",
+            "haversine takes latitude first, then longitude, in degrees, "
+            "unless the columns' names give the other order.",
             offset + row,
         )
