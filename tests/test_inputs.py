@@ -288,9 +288,14 @@ def dummies(n, d):
     return pd.get_dummies(np.random.default_rng(0).integers(d, size=n), prefix="c", sparse=True)
 
 
+@pytest.fixture
+def small_frames_stay_sparse(monkeypatch):
+    monkeypatch.setattr("centroidal.data.sparse_frames._LEAST_CELLS", 1)
+
+
 def test_a_sparse_frame_stays_sparse():
     frame = dummies(20_000, 500).assign(age=U(20_000)[:, 0])
-    learned(KMeans, frame[:600])
+    learned(KMeans, scipy.sparse.csr_array(B))  # loads the kernels
     tracemalloc.start()
     model = learned(KMeans, frame, effort="fast")
     predicted = model.predict(frame)
@@ -301,7 +306,7 @@ def test_a_sparse_frame_stays_sparse():
     assert list(model.feature_names_in_) == list(frame)
 
 
-def test_a_sparse_frame_keeps_its_other_columns():
+def test_a_sparse_frame_keeps_its_other_columns(small_frames_stay_sparse):
     frame = dummies(300, 20)
     frame.insert(3, "ones", pd.arrays.SparseArray(np.where(y, 1.0, 5.0), fill_value=1.0))
     frame.insert(0, "full", pd.arrays.SparseArray(B[:, 0]))
@@ -312,7 +317,7 @@ def test_a_sparse_frame_keeps_its_other_columns():
 
 
 @pytest.mark.parametrize("fill", [np.nan, 0])
-def test_a_missing_value_in_a_sparse_frame_is_located(fill):
+def test_a_missing_value_in_a_sparse_frame_is_located(fill, small_frames_stay_sparse):
     frame = dummies(300, 20).assign(gap=pd.arrays.SparseArray(np.where(y == 2, np.nan, 0), fill_value=fill))
     with pytest.raises(ValueError, match="NaN at row 2, column 'gap'"):
         learned(KMeans, frame)
@@ -321,7 +326,7 @@ def test_a_missing_value_in_a_sparse_frame_is_located(fill):
 @pytest.mark.parametrize(
     ("kind", "options"), [(KMeans, {"metric": "manhattan"}), (KMedoids, {}), (StreamKMeans, {})]
 )
-def test_what_takes_no_sparse_rows_takes_a_sparse_frame(kind, options):
+def test_what_takes_no_sparse_rows_takes_a_sparse_frame(kind, options, small_frames_stay_sparse):
     frame = dummies(300, 20).assign(a=B[:, 0], b=B[:, 1])
     assert_array_equal(
         centers(learned(kind, frame, **options)), centers(learned(kind, frame.to_numpy(float), **options))
@@ -396,3 +401,11 @@ def test_unusable_centers_are_named(kind, value, tmp_path):
         model.cluster_centers_ = odd
         with pytest.raises(ValueError, match="cluster_centers_"):
             model.predict(B)
+
+
+def test_large_assigned_centers_are_checked_for_one_row():
+    given = U(3000)
+    model = KMeans.from_centers(given)
+    model.cluster_centers_ *= np.where(np.arange(3000) == 77, np.nan, 1)[:, None]
+    with pytest.raises(ValueError, match=r"cluster_centers_ .* row 77"):
+        model.predict(given[:1])

@@ -10,15 +10,13 @@ Array: TypeAlias = np.ndarray[Any, Any]
 CACHE_LINE = 64  # bytes
 LEAST_DIVISOR = 1e-300  # stands in for a total or a width of zero: its inverse is still finite
 
-_NATIVE = {np.dtype(kind) for kind in (np.float64, np.float32, np.float16, np.uint8, np.int8)}
+NATIVE_TYPES = {np.dtype(kind) for kind in (np.float64, np.float32, np.float16, np.uint8, np.int8)}
 
 
 def native_type(dtype: np.dtype) -> np.dtype:
     """The type in which the kernels read values of `dtype`."""
-    if dtype in _NATIVE:
-        return dtype
     dtype = np.dtype(np.uint8) if dtype.kind == "b" else dtype.newbyteorder("=")
-    return dtype if dtype in _NATIVE else np.dtype(np.float64)
+    return dtype if dtype in NATIVE_TYPES else np.dtype(np.float64)
 
 
 def float_type(X: Any) -> type:
@@ -54,17 +52,17 @@ def group_rows(labels: Array, k: int) -> list[Array]:
 
 def is_dask(X: Any) -> bool:
     """Whether `X` is a Dask collection, without the cost of importing Dask."""
-    return hasattr(type(X), "to_delayed")
+    return hasattr(X, "to_delayed")
 
 
 def is_tensor(X: Any) -> bool:
     """Whether `X` is a PyTorch tensor, without the cost of importing PyTorch."""
-    return hasattr(type(X), "is_cuda") and hasattr(type(X), "detach")
+    return hasattr(X, "is_cuda") and hasattr(X, "detach")
 
 
 def is_sparse(X: Any) -> bool:
     """Whether `X` is a SciPy sparse matrix, without the cost of importing SciPy."""
-    return hasattr(type(X), "tocsr")
+    return hasattr(X, "tocsr")
 
 
 def to_host(X: Any) -> Any:

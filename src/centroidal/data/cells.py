@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, float_type, is_tensor, to_host
+from ..arrays import Array, float_type, is_sparse, is_tensor, to_host
 
 # `float` takes these, but would make up a number or drop a part of one.
 _FALSE_NUMBERS = str, bytes, complex, np.complexfloating, np.datetime64, np.timedelta64
@@ -37,7 +37,9 @@ def _is_missing(cell: Any) -> bool:
 
 def read_cell(cell: Any) -> float:
     """Raises TypeError for anything that is neither a number nor missing."""
-    if type(cell) is not int and _is_missing(cell):
+    if isinstance(cell, float):  # the usual case, quickly
+        return float(cell)
+    if not isinstance(cell, int) and _is_missing(cell):
         return math.nan
     if isinstance(cell, _FALSE_NUMBERS):
         raise TypeError(f"it is of type {type(cell).__name__}")
@@ -49,11 +51,12 @@ def read_cell(cell: Any) -> float:
 
 def read_array(X: Any, owner: str) -> Array:
     """Real numbers in any shape and layout, copied only if they must be. `owner` names them in an error."""
-    if type(X) is not np.ndarray:
-        X = _as_array(X, owner)
+    array = X if type(X) is np.ndarray else _as_array(X, owner)
+    return array if array.dtype.kind in "biuf" else _as_numbers(array, owner)
+
+
+def _as_numbers(X: Array, owner: str) -> Array:
     kind = X.dtype.kind
-    if kind in "biuf":
-        return np.asarray(X)
     if kind in "mM":
         return np.where(np.isnat(X), np.nan, X.astype(np.float64))
     if kind == "c":
@@ -68,7 +71,7 @@ def read_array(X: Any, owner: str) -> Array:
 
 
 def _as_array(X: Any, owner: str) -> Array:
-    if isinstance(X, list | tuple):
+    if isinstance(X, (list, tuple)):
         return _read_sequence(X, owner)
     if isinstance(X, np.ndarray) and np.ma.isMaskedArray(X):
         return _unmask(X, owner)
@@ -85,9 +88,11 @@ def _unmask(X: Any, owner: str) -> Array:
 def _read_sequence(X: Any, owner: str) -> Array:
     first = X[0] if X else None
     if type(first) in (list, tuple) and first and type(first[0]) in (float, int):
-        with contextlib.suppress(struct.error, TypeError):  # several times sooner than NumPy reads them
+        try:  # several times sooner than NumPy reads them
             packed = b"".join(itertools.starmap(struct.Struct(f"{len(first)}d").pack, X))
             return np.frombuffer(packed).reshape(len(X), -1)
+        except (struct.error, TypeError):
+            pass  # the slow way takes other cells, and names what is wrong
     if is_tensor(first):
         X = list(map(to_host, X))
     elif isinstance(first, np.ndarray) and set(map(type, X)) != {np.ndarray}:  # some may be masked
@@ -120,7 +125,7 @@ def _read_cells(cells: Array, owner: str) -> Array:
 
 
 def _is_vector(cell: Any) -> bool:
-    return isinstance(cell, list | tuple) or getattr(cell, "ndim", 0) > 0
+    return isinstance(cell, list | tuple) or (getattr(cell, "ndim", 0) > 0 and not is_sparse(cell))
 
 
 def _length(cell: Any) -> int:

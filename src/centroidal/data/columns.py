@@ -45,9 +45,7 @@ def check_columns(known: Columns, given: Columns, model: str) -> None:
         message = f"X does not have valid feature names, but {model} was fitted with feature names"
         warnings.warn(message, stacklevel=_STACK_LEVEL)
     if given.d != known.d:
-        raise ValueError(
-            f"X has {given.d} features, but {model} is expecting {known.d} features as input."
-        )
+        raise ValueError(f"X has {given.d} features, but {model} is expecting {known.d} features as input.")
 
 
 def order_of(known: Columns, given: Columns, owner: str) -> list[int] | None:

@@ -4,15 +4,18 @@ narwhals says whose a frame is, and collects a lazy one. The values then come fr
 conversion, because wrapping a small frame takes longer than predicting for it does.
 """
 
+import contextlib
+import functools
 import itertools
 import os
+import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, is_dask, native_type
+from ..arrays import Array, is_dask, is_sparse, is_tensor, native_type
 from ..slabs import runs
 from .cells import check_lengths, read_array, wrong_type
 
@@ -48,8 +51,10 @@ class _Pandas(Library):
         distinct = set(dtypes)
         if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in distinct):
             return [(0, frame.to_numpy())]
-        if all(dtype.kind in "biuf" for dtype in distinct):
-            return [(0, frame.to_numpy(np.float64, na_value=np.nan))]
+        others = (frame.iloc[:, place] for place, dtype in enumerate(dtypes) if dtype.kind not in "biuf")
+        if all(map(self._holds_numbers, others)):  # cutting a small frame costs more than converting it
+            with contextlib.suppress(TypeError, OverflowError):  # at pd.NA, or at a huge integer
+                return [(0, frame.to_numpy(np.float64, na_value=np.nan))]
         parts = []
         for are_plain, places in _runs_of([dtype.kind in "biuf" for dtype in dtypes]):
             if are_plain:
@@ -57,6 +62,12 @@ class _Pandas(Library):
             else:
                 parts += [(place, frame.iloc[:, place]) for place in places]
         return parts
+
+    def _holds_numbers(self, series: Any) -> bool:
+        """Whether a column of objects or categories holds nothing else."""
+        values = series.dtype.categories if series.dtype.name == "category" else series
+        kind = _modules().get_pandas().api.types.infer_dtype(values)
+        return kind in ("floating", "integer", "mixed-integer-float", "decimal", "boolean")
 
     def read_series(self, series: Any, owner: str) -> Array:
         dtype = series.dtype
@@ -77,25 +88,25 @@ class _Polars(Library):
         return list(frame.columns)
 
     def parts(self, frame: Any) -> list[tuple[int, Any]]:
-        kinds = list(map(type, frame.dtypes))
-        if all(map(self._is_plain, set(kinds))):
+        if all(map(self._is_plain, set(map(type, frame.dtypes)))):
             return [(0, frame.to_numpy())]
         return list(enumerate(frame.get_columns()))
 
-    def _is_plain(self, kind: Any) -> bool:
+    @staticmethod
+    @functools.cache
+    def _is_plain(kind: Any) -> bool:
         """NumPy has no integers of 128 bits."""
         return kind.__name__ == "Boolean" or (kind.is_numeric() and not kind.__name__.endswith("128"))
 
     def read_series(self, series: Any, owner: str) -> Array:
         polars = _modules().get_polars()
         dtype = series.dtype
+        kind: Any = type(dtype)
         if isinstance(dtype, polars.List | polars.Array):
             return self._read_vectors(series, owner)
-        if dtype.is_decimal() or dtype == polars.Null:
-            return np.asarray(series.cast(polars.Float64).to_numpy())
-        if self._is_plain(type(dtype)) or dtype == polars.Object:
+        if self._is_plain(kind) or dtype == polars.Object:
             return read_array(series.to_numpy(), owner)
-        if dtype.is_integer():
+        if dtype.is_integer() or dtype == polars.Null:
             return np.asarray(series.cast(polars.Float64).to_numpy())
         raise wrong_type(owner, dtype)
 
@@ -166,56 +177,70 @@ def _runs_of(flags: list[bool]) -> list[tuple[bool, range]]:
     return found
 
 
-def _frame_library(X: Any) -> Library | None:
+class _Kind(NamedTuple):
+    """Whose frame, or whose series, an object is."""
+
+    of_frame: Library | None = None
+    of_series: Library | None = None
+    is_wrapped: bool = False  # whether it is a frame that narwhals must collect or unwrap
+
+
+_KINDS: weakref.WeakKeyDictionary[type, _Kind] = weakref.WeakKeyDictionary()  # asking takes microseconds
+
+
+def _kind(X: Any) -> _Kind:
+    kind = _KINDS.get(type(X))
+    if kind is None:
+        is_plain = isinstance(X, _NEVER_FRAMES) or is_tensor(X) or is_sparse(X)
+        kind = _KINDS[type(X)] = _Kind() if is_plain else _ask_narwhals(X)
+    return kind
+
+
+def _ask_narwhals(X: Any) -> _Kind:
     modules = _modules()
-    if modules.is_polars_dataframe(X):
-        return POLARS
-    if modules.is_pandas_like_dataframe(X):
-        return PANDAS
     arrow = modules.get_pyarrow()
-    return ARROW if arrow and isinstance(X, arrow.Table | arrow.RecordBatch) else None
+    if modules.is_narwhals_dataframe(X) or modules.is_narwhals_lazyframe(X):
+        return _Kind(is_wrapped=True)
+    if modules.is_narwhals_series(X):
+        return _Kind()
+    if modules.is_pandas_like_dataframe(X):
+        return _Kind(of_frame=PANDAS)
+    if modules.is_pandas_like_series(X):
+        return _Kind(of_series=PANDAS)
+    if modules.is_polars_dataframe(X):
+        return _Kind(of_frame=POLARS)
+    if modules.is_polars_series(X):
+        return _Kind(of_series=POLARS)
+    if arrow and isinstance(X, arrow.Table | arrow.RecordBatch):
+        return _Kind(of_frame=ARROW)
+    if arrow and isinstance(X, arrow.Array | arrow.ChunkedArray):
+        return _Kind(of_series=ARROW)
+    return _Kind(is_wrapped=modules.is_into_lazyframe(X) and not is_dask(X))
 
 
 def series_library(X: Any) -> Library | None:
     """The library whose series `X` is, if it is one."""
-    if isinstance(X, _NEVER_FRAMES):
-        return None
-    modules = _modules()
-    if modules.is_polars_series(X):
-        return POLARS
-    if modules.is_pandas_like_series(X):
-        return PANDAS
-    arrow = modules.get_pyarrow()
-    return ARROW if arrow and isinstance(X, arrow.Array | arrow.ChunkedArray) else None
+    return _kind(X).of_series
 
 
 def is_dataframe(X: Any) -> bool:
     """Whether `X` is a frame, eager or lazy. One of Dask's is not: that has a source of its own."""
-    if isinstance(X, _NEVER_FRAMES):
-        return False
-    return _frame_library(X) is not None or (not is_dask(X) and _needs_narwhals(X))
+    kind = _kind(X)
+    return kind.of_frame is not None or kind.is_wrapped
 
 
 def is_pandas(X: Any) -> bool:
-    return not isinstance(X, _NEVER_FRAMES) and PANDAS in (_frame_library(X), series_library(X))
-
-
-def _needs_narwhals(X: Any) -> bool:
-    return bool(_modules().is_into_lazyframe(X) or _modules().is_narwhals_dataframe(X))
+    return PANDAS in _kind(X)
 
 
 def open_dataframe(X: Any) -> tuple[Library, Any] | None:
     """If `X` is a frame: its library, and its columns in memory."""
-    if isinstance(X, _NEVER_FRAMES):
+    kind = _kind(X)
+    if kind.is_wrapped:
+        return open_dataframe(_collect(X))
+    if kind.of_frame is None:
         return None
-    library = _frame_library(X)
-    if library is ARROW:
-        return library, _without_index(X)
-    if library is not None:
-        return library, X
-    if series_library(X) or not is_dataframe(X):
-        return None
-    return open_dataframe(_collect(X))
+    return kind.of_frame, _without_index(X) if kind.of_frame is ARROW else X
 
 
 def _collect(X: Any) -> Any:

@@ -56,7 +56,8 @@ def _mended(matrix: Array, is_square: bool, are_new: bool, is_private: bool) -> 
         return matrix
 
     sample = _sample(matrix)
-    tolerance = _tolerance(sample, _ROUNDING[matrix.itemsize])
+    rounding = _ROUNDING[matrix.itemsize]
+    tolerance = _tolerance(sample, rounding)
     if is_square and not are_new and _is_similarity(sample, tolerance):
         raise ValueError(
             "The matrix looks like a similarity: its diagonal is larger than its other values, where "
@@ -64,6 +65,8 @@ def _mended(matrix: Array, is_square: bool, are_new: bool, is_private: bool) -> 
         )
     if float(lowest) < -tolerance:
         _refuse_below(matrix, -tolerance)
+    if is_triangle:  # then its diagonal can only be rounding, though a square root may have enlarged that
+        tolerance = _tolerance(sample, math.sqrt(rounding))
     is_self_distance = is_square and float(matrix.diagonal().max()) <= tolerance
     if is_triangle and not is_self_distance and not are_new:
         raise ValueError("A precomputed matrix with one triangle filled in must have zeros on its diagonal.")

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, float_type, is_dask, is_sparse, is_tensor, native_type
+from ..arrays import NATIVE_TYPES, Array, float_type, is_dask, is_sparse, is_tensor, native_type
 from ..blocks.values import BadValueError, check_values
 from ..slabs import runs
 from ..threads import spread
@@ -35,12 +35,10 @@ def read_table(X: Any, owner: str = "X", keeps_sparse: bool = False) -> Table:
 
     A frame of sparse columns gives a sparse matrix if the caller `keeps_sparse` rows.
     """
-    if isinstance(X, np.ndarray | list) or is_tensor(X):
+    if isinstance(X, (np.ndarray, list)):
         return Table(read_array(X, owner))
     if isinstance(X, Table):
         return X
-    if is_sparse(X):
-        return Table(X)
     if opened := open_dataframe(X):
         library, frame = opened
         found = read_sparse_frame(frame) if keeps_sparse and library is PANDAS else None
@@ -48,7 +46,7 @@ def read_table(X: Any, owner: str = "X", keeps_sparse: bool = False) -> Table:
         return Table(values, as_names(names))
     if reader := series_library(X):
         return Table(reader.read_series(X, owner))
-    return Table(read_array(X, owner))
+    return Table(X if is_sparse(X) else read_array(X, owner))
 
 
 def as_names(names: list[Hashable]) -> Array:
@@ -70,8 +68,9 @@ def dataframe_values(frame: Any) -> Any:
 
 def read_rows(X: Any, n_jobs: int | None = 1) -> Any:
     """A C-ordered 2-D array of a type that the kernels read, copied only if it must be."""
-    is_numeric = type(X) is np.ndarray and X.dtype.kind in "biuf"  # the usual case, quickly
-    return clean_rows(X if is_numeric else read_table(X).values, n_jobs)
+    if type(X) is np.ndarray and X.dtype in NATIVE_TYPES and X.ndim == 2 and X.size and _is_packed(X):
+        return X  # the usual case, quickly
+    return clean_rows(read_table(X).values, n_jobs)
 
 
 def clean_rows(X: Any, n_jobs: int | None = 1) -> Any:
@@ -82,10 +81,14 @@ def clean_rows(X: Any, n_jobs: int | None = 1) -> Any:
         from sklearn.utils import check_array
 
         check_array(X, ensure_all_finite=False, input_name="X")  # raises, as scikit-learn's users expect
-    dtype = native_type(X.dtype)
-    if X.dtype == dtype and X.flags.c_contiguous and X.flags.aligned:
+    if X.dtype in NATIVE_TYPES and _is_packed(X):
         return X
-    return _copy_rows(X, dtype, n_jobs)
+    return _copy_rows(X, native_type(X.dtype), n_jobs)
+
+
+def _is_packed(X: Array) -> bool:
+    flags = X.flags
+    return flags.c_contiguous and flags.aligned
 
 
 def _read_sparse(X: Any) -> Any:
@@ -119,9 +122,15 @@ def _copy_rows(X: Array, dtype: np.dtype, n_jobs: int | None) -> Array:
     return out
 
 
+def _read_dense(X: Any, owner: str) -> Any:
+    if type(X) is np.ndarray:  # the usual case, quickly
+        return read_array(X, owner)
+    return X.toarray() if is_sparse(X) else read_table(X, owner).values
+
+
 def read_weights(weights: Any, n: int, name: str = "sample_weight") -> Array:
     """One finite weight for each row, none negative."""
-    weights = np.array(read_table(weights, name).values, dtype=np.float64)
+    weights = np.array(_read_dense(weights, name), dtype=np.float64)
     if weights.ndim == 0:
         weights = np.full(n, weights)
     if weights.shape != (n,):
@@ -130,7 +139,7 @@ def read_weights(weights: Any, n: int, name: str = "sample_weight") -> Array:
 
 
 def check_weights(weights: Array, offset: int, name: str = "sample_weight") -> Array:
-    weights = np.asarray(read_table(weights, name).values, np.float64)
+    weights = np.asarray(_read_dense(weights, name), np.float64)
     bad = ~((weights >= 0) & (weights < np.inf))
     if bad.any():
         row = int(bad.argmax())
@@ -164,7 +173,12 @@ def read_centers(centers: Any, name: str) -> Table:
 
 def like_input(result: Any, X: Any) -> Any:
     """A tensor in gives tensors out, on its device."""
-    if not is_tensor(X) or not isinstance(result, np.ndarray) or result.dtype == object:
+    if (
+        type(X) is np.ndarray
+        or not is_tensor(X)
+        or not isinstance(result, np.ndarray)
+        or result.dtype == object
+    ):
         return result
     import torch
 

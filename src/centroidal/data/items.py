@@ -55,6 +55,8 @@ def as_rows(X: Any) -> Any | None:
 
 def read_objects(X: Any) -> tuple[list[Any], Array | None]:
     """The objects, and a frame's names. A frame's row is a read-only array of its cells."""
+    if is_dask(X):
+        raise ValueError("Objects must be in memory. Pass X.compute().")
     names = None
     if opened := open_dataframe(X):
         library, frame = opened

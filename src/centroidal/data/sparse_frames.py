@@ -8,6 +8,7 @@ from ..arrays import Array
 from ..blocks.values import BadValueError, check_values
 from .dataframes import PANDAS, read_dataframe
 
+_LEAST_CELLS = 2**22  # a smaller frame is quicker to read as a dense one, and takes little room so
 _MOST_STORED = 0.5  # of the cells: beyond this share, a sparse matrix saves no memory
 
 
@@ -15,8 +16,10 @@ def read_sparse_frame(frame: Any) -> tuple[Any, list[Any]] | None:
     """A CSR matrix and its columns' names, or None if the frame is better read as a dense one."""
     from pandas import SparseDtype
 
+    if frame.size < _LEAST_CELLS:
+        return None
     is_sparse = [isinstance(dtype, SparseDtype) and dtype.kind in "biuf" for dtype in frame.dtypes.tolist()]
-    if not any(is_sparse) or not len(frame):
+    if not any(is_sparse):
         return None
     columns = {}  # by place: those whose gaps are zeros
     for place, (name, series) in enumerate(frame.items()):

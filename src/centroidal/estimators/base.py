@@ -16,7 +16,7 @@ from ..data import coordinates, steps
 from ..data.choose_source import choose_source
 from ..data.columns import Columns, check_columns, order_of
 from ..data.input_rows import InputRows
-from ..data.inputs import like_input, read_centers
+from ..data.inputs import like_input, read_centers, read_rows
 from ..data.rows import PerRow
 from ..data.source import Source
 from ..data.stores import is_store
@@ -31,8 +31,13 @@ _SAVED = {
     *("cluster_centers_", "labels_", "inertia_", "n_iter_", "converged_", "cluster_sizes_", "exemplars_"),
     *("n_features_in_", "feature_names_in_", "medoid_indices_", "beta_", "_width"),
 }
-_FITTED = {*_SAVED, "_metric", "_other_names"}  # which a new fit replaces; a subclass's own are left alone
+# What a new fit replaces. A subclass's own attributes are left alone.
+_FITTED = {*_SAVED, "_metric", "_other_names", "_must_read_centers"}
 _SWEEPS_A_FIT = 20  # a guess, for a metric that prepares itself if the job is large
+
+# A pass over large centers adds a sixth to the time for one row. With either of these it adds little.
+_FEW_CENTER_VALUES = 1024
+_MANY_ROWS = 128
 
 
 class Found(NamedTuple):
@@ -61,11 +66,11 @@ class BatchModel(Saveable, Transformer, ABC):
     n_jobs: int | None
     verbose: int
 
-    cluster_centers_: Any
     labels_: Any
     n_features_in_: int
     _metric: Metric  # of the fit, with what it learned
     _other_names: list[str] | None = None  # as text: the columns' names, if they are no `feature_names_in_`
+    _must_read_centers = False  # whether the user assigned centers that need converting or refusing
 
     # Fitting
 
@@ -119,6 +124,11 @@ class BatchModel(Saveable, Transformer, ABC):
         return self._takes_sparse and Storage.SPARSE in entry.storages
 
     def _read_rows(self, X: Any, sample_weight: Any, entry: Entry) -> Source:
+        n_jobs = self.n_jobs and int(self.n_jobs)
+        if type(X) is list and X and type(X[0]) is list:
+            X = read_rows(X)
+        if type(X) is np.ndarray:  # the usual cases, quickly
+            return choose_source(X, sample_weight, n_jobs, getattr(self, "device", None), entry)
         keeps_sparse = self._keeps_sparse(entry)
         if not keeps_sparse and is_sparse(X):
             raise ValueError(
@@ -128,7 +138,7 @@ class BatchModel(Saveable, Transformer, ABC):
         if callable(self.metric) and _is_list_of_objects(X):
             raise ValueError("Only KMedoids clusters objects. The others need rows of numbers, to average.")
         device = getattr(self, "device", "cpu")
-        return choose_source(X, sample_weight, plain_number(self.n_jobs), device, entry, keeps_sparse)
+        return choose_source(X, sample_weight, n_jobs, device, entry, keeps_sparse)
 
     def _load(self, source: Source) -> InputRows:
         metric = make_metric(self.metric, self.metric_params, source.training(), self._needs_center)
@@ -220,18 +230,27 @@ class BatchModel(Saveable, Transformer, ABC):
         """Rows to predict for, and the centers in their coordinates."""
         self._check_fitted()
         metric = self._metric
-        centers = self._checked_centers()
         source = self._read_rows(X, sample_weight, metric.entry)
+        n = source.rough_count()
+        centers = self._checked_centers(n)
+        row_metric = self._match_columns(source, centers).for_job(n * len(centers))
+        return InputRows(source, row_metric), metric.embed_centers(centers)
+
+    def _match_columns(self, source: Source, centers: Array) -> Metric:
+        """Check that new rows have the columns of the fit, and give the metric that reads them."""
+        metric = self._metric
+        if source.d == 2 and self._is_geographic:
+            coordinates.check_new_rows_are_in_degrees(source, centers)
+        has_names = source.names is not None or hasattr(self, "feature_names_in_")
+        if not has_names and source.d == self.n_features_in_:  # the usual case, quickly
+            return metric
         known = self._columns()
         given = Columns.of(source.d, source.names)
-        row_metric = metric.for_job(source.rough_count() * len(centers))
-        if self._is_geographic:
-            coordinates.check_new_rows_are_in_degrees(source, centers)
-            if coordinates.are_swapped(metric, known, given):
-                row_metric = coordinates.swapped(metric)
-                given = given.reversed()
+        if coordinates.are_swapped(metric, known, given):
+            metric = coordinates.swapped(metric)
+            given = given.reversed()
         check_columns(known, given, type(self).__name__)
-        return InputRows(source, row_metric), metric.embed_centers(centers)
+        return metric
 
     def _columns(self) -> Columns:
         """Those of the fit."""
@@ -240,11 +259,33 @@ class BatchModel(Saveable, Transformer, ABC):
             return Columns(self.n_features_in_, self._other_names)
         return Columns(self.n_features_in_, np.asarray(names, object).tolist(), are_features=True)
 
-    def _checked_centers(self) -> Array:
-        """`cluster_centers_` as an array of floats. The user may have replaced it, or written into it."""
+    @property
+    def cluster_centers_(self) -> Any:
+        """Assign an array, a list or a frame to it, to predict with other centers."""
+        try:
+            return self.__dict__["cluster_centers_"]
+        except KeyError:
+            raise AttributeError(f"This {type(self).__name__} has no cluster_centers_.") from None
+
+    @cluster_centers_.setter
+    def cluster_centers_(self, centers: Any) -> None:
+        vars(self).update(cluster_centers_=centers, _must_read_centers=not _are_finite_floats(centers))
+
+    @cluster_centers_.deleter
+    def cluster_centers_(self) -> None:
+        vars(self).pop("cluster_centers_", None)
+
+    def _checked_centers(self, n: float = math.inf) -> Array:
+        """`cluster_centers_` as an array of floats, for a job of `n` rows.
+
+        What was assigned to it is always checked. What was written into it is found by a pass over it,
+        which is left out only where it would slow the job: for few rows and large centers.
+        """
         centers: Array = self.cluster_centers_
-        is_floats = type(centers) is np.ndarray and centers.dtype.char in "fd" and centers.size
-        if not (is_floats and math.isfinite(np.vdot(centers, centers))):  # the quickest pass over them
+        must_read = self._must_read_centers or type(centers) is not np.ndarray
+        if not must_read and (centers.size <= _FEW_CENTER_VALUES or n >= _MANY_ROWS):
+            must_read = not math.isfinite(np.vdot(centers, centers))
+        if must_read:
             centers = _read_centers_like(centers, "cluster_centers_", self._columns(), self._metric)
         if centers.shape[1:] != (self.n_features_in_,):
             raise ValueError(
@@ -269,7 +310,7 @@ class BatchModel(Saveable, Transformer, ABC):
     # For scikit-learn
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "_metric" in vars(self)
+        return "_metric" in self.__dict__
 
     def __sklearn_tags__(self) -> Any:
         """They are asked for before the options are checked, so a bad metric must not raise here."""
@@ -323,6 +364,12 @@ def name_attributes(names: Array | None) -> dict[str, Any]:
     if columns.are_features:
         return {"feature_names_in_": names, "_other_names": None}
     return {"feature_names_in_": None, "_other_names": columns.names}
+
+
+def _are_finite_floats(centers: Any) -> bool:
+    """False may also mean that they are merely huge. A dot product is the quickest pass over them."""
+    is_floats = type(centers) is np.ndarray and centers.dtype.char in "fd" and centers.size > 0
+    return is_floats and math.isfinite(np.vdot(centers, centers))
 
 
 def _is_list_of_objects(X: Any) -> bool:
