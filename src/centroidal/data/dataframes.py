@@ -48,8 +48,7 @@ class _Pandas(Library):
 
     def parts(self, frame: Any) -> list[tuple[int, Any]]:
         dtypes = frame.dtypes.tolist()
-        distinct = set(dtypes)
-        if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in distinct):
+        if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in dtypes):
             return [(0, frame.to_numpy())]
         others = (frame.iloc[:, place] for place, dtype in enumerate(dtypes) if dtype.kind not in "biuf")
         if all(map(self._holds_numbers, others)):  # cutting a small frame costs more than converting it

@@ -49,7 +49,7 @@ def read_distances(X: Any, are_new: bool = False) -> Distances:
 def _mended(matrix: Array, is_square: bool, are_new: bool, is_private: bool) -> Array:
     lowest = matrix.min()
     if not (lowest > -np.inf and matrix.max() < np.inf):
-        _refuse_below(matrix, -np.inf)
+        raise ValueError(_first_below(matrix, -np.inf))
     has_diagonal = is_square and matrix.diagonal().any()
     is_triangle = is_square and _is_zero_below_diagonal(matrix) != _is_zero_below_diagonal(matrix.T)
     if lowest >= 0 and not has_diagonal and not is_triangle:
@@ -58,13 +58,14 @@ def _mended(matrix: Array, is_square: bool, are_new: bool, is_private: bool) -> 
     sample = _sample(matrix)
     rounding = _ROUNDING[matrix.itemsize]
     tolerance = _tolerance(sample, rounding)
+    faults = [_first_below(matrix, -tolerance)] if float(lowest) < -tolerance else []
     if is_square and not are_new and _is_similarity(sample, tolerance):
-        raise ValueError(
+        faults.append(
             "The matrix looks like a similarity: its diagonal is larger than its other values, where "
             "distances would have zeros. Pass a dissimilarity, such as 1 - S, S.max() - S or -np.log(S)."
         )
-    if float(lowest) < -tolerance:
-        _refuse_below(matrix, -tolerance)
+    if faults:
+        raise ValueError(" ".join(faults))
     if is_triangle:  # then its diagonal can only be rounding, though a square root may have enlarged that
         tolerance = _tolerance(sample, math.sqrt(rounding))
     is_self_distance = is_square and float(matrix.diagonal().max()) <= tolerance
@@ -82,17 +83,18 @@ def _mended(matrix: Array, is_square: bool, are_new: bool, is_private: bool) -> 
     return matrix
 
 
-def _refuse_below(matrix: Array, least: float) -> None:
-    """Raise for the first value that is below `least`, or is not finite."""
+def _first_below(matrix: Array, least: float) -> str:
+    """The message for the first value that is below `least`, or is not finite. There must be one."""
     for rows in slabs(*matrix.shape):
         bad = ~np.isfinite(matrix[rows]) | (matrix[rows] < np.float64(least))
         if bad.any():
-            row, column = np.unravel_index(bad.argmax(), bad.shape)
-            value = f"{matrix[rows][row, column]:g}".replace("nan", "NaN")
-            raise ValueError(
-                "Precomputed distances must be finite and not negative, "
-                f"but row {rows.start + row}, column {column} is {value}."
-            )
+            break
+    row, column = np.unravel_index(bad.argmax(), bad.shape)
+    value = f"{matrix[rows][row, column]:g}".replace("nan", "NaN")
+    return (
+        "Precomputed distances must be finite and not negative, "
+        f"but row {rows.start + row}, column {column} is {value}."
+    )
 
 
 def _is_zero_below_diagonal(matrix: Array) -> bool:

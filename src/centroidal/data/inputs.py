@@ -33,7 +33,7 @@ class Table:
 def read_table(X: Any, owner: str = "X", keeps_sparse: bool = False) -> Table:
     """The one reader of lists, arrays, tensors, series and frames. `owner` names `X` in an error.
 
-    A frame of sparse columns gives a sparse matrix if the caller `keeps_sparse` rows.
+    A frame of sparse columns gives a sparse matrix, if it is large and the caller `keeps_sparse` rows.
     """
     if isinstance(X, (np.ndarray, list)):
         return Table(read_array(X, owner))

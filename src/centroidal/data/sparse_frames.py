@@ -8,7 +8,7 @@ from ..arrays import Array
 from ..blocks.values import BadValueError, check_values
 from .dataframes import PANDAS, read_dataframe
 
-_LEAST_CELLS = 2**22  # a smaller frame is quicker to read as a dense one, and takes little room so
+_LEAST_CELLS = 2**22  # a smaller frame is read more quickly as a dense one, which takes 32 MB at most
 _MOST_STORED = 0.5  # of the cells: beyond this share, a sparse matrix saves no memory
 
 

@@ -287,7 +287,7 @@ class BatchModel(Saveable, Transformer, ABC):
             must_read = not math.isfinite(np.vdot(centers, centers))
         if must_read:
             centers = _read_centers_like(centers, "cluster_centers_", self._columns(), self._metric)
-        if centers.shape[1:] != (self.n_features_in_,):
+        if centers.ndim != 2 or centers.shape[1] != self.n_features_in_:
             raise ValueError(
                 f"cluster_centers_ has shape {centers.shape}, "
                 f"but the rows have {self.n_features_in_} columns."
