@@ -10,6 +10,14 @@ Array: TypeAlias = np.ndarray[Any, Any]
 CACHE_LINE = 64  # bytes
 LEAST_DIVISOR = 1e-300  # stands in for a total or a width of zero: its inverse is still finite
 
+NATIVE_TYPES = {np.dtype(kind) for kind in (np.float64, np.float32, np.float16, np.uint8, np.int8)}
+
+
+def native_type(dtype: np.dtype) -> np.dtype:
+    """The type in which the kernels read values of `dtype`."""
+    dtype = np.dtype(np.uint8) if dtype.kind == "b" else dtype.newbyteorder("=")
+    return dtype if dtype in NATIVE_TYPES else np.dtype(np.float64)
+
 
 def float_type(X: Any) -> type:
     """The type of results for rows `X`: float32 stays float32, and all else gives float64."""

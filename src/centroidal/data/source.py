@@ -80,7 +80,15 @@ class Source(ABC):
             check_values(X, 0, self.names)  # no block has checked them yet
             return X, weights
 
-        return Training(self.d, checked_glimpse, self.reduce, self.weight_unit, self.center_type, self.n_jobs)
+        return Training(
+            d=self.d,
+            glimpse=checked_glimpse,
+            names=self.names,
+            reduce=self.reduce,
+            weight_unit=self.weight_unit,
+            center_type=self.center_type,
+            n_jobs=self.n_jobs,
+        )
 
     def fetch(self, numbers: Array) -> Array:
         """Some rows, as the user gets centers."""

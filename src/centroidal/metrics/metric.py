@@ -46,6 +46,7 @@ class Training(NamedTuple):
 
     d: int
     glimpse: Callable[[], tuple[Array, Array | None]]  # fetches some, and their weights; None for centers
+    names: Array | None = None  # of the columns
     reduce: Callable[[Callable[[Block], Any]], Any] | None = None  # over all of them, as a source does it
     weight_unit: float = 1.0  # of the blocks' weights
     center_type: type = np.float64
