@@ -31,7 +31,9 @@ class ItemSource(MemorySource):
 
 def are_objects(X: Any) -> bool:
     """Whether `X` is a sequence of things other than equally long rows of numbers."""
-    if is_sparse(X) or hasattr(X, "columns") or is_dask(X) or is_store(X):
+    if is_sparse(X) or hasattr(X, "columns") or is_dask(X):
+        return False
+    if not isinstance(X, list | tuple) and is_store(X):  # names in a list are objects, even those of files
         return False
     try:
         array = np.asarray(to_host(X))

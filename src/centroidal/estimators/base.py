@@ -16,6 +16,7 @@ from ..data.input_rows import InputRows
 from ..data.inputs import like_input, read_centers
 from ..data.rows import PerRow
 from ..data.source import Source
+from ..data.stores import is_store
 from ..metrics.metric import Entry, Metric, RowKind
 from ..metrics.table import FUNCTION, entry_for, make_metric, names_for, restore_metric
 from ..progress import progress_bar
@@ -105,7 +106,8 @@ class BatchModel(Saveable, Transformer, ABC):
                 f"Sparse rows work with KMeans, and metric {names_for(Storage.SPARSE)}. "
                 "Otherwise pass X.toarray()."
             )
-        if callable(self.metric) and isinstance(X, list) and X and isinstance(X[0], str | bytes | set | dict):
+        holds_objects = isinstance(X, list) and X and isinstance(X[0], str | bytes | set | dict)
+        if callable(self.metric) and holds_objects and not is_store(X):
             raise ValueError("Only KMedoids clusters objects. The others need rows of numbers, to average.")
         return choose_source(X, sample_weight, self.n_jobs, getattr(self, "device", "cpu"), entry)
 
