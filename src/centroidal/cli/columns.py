@@ -54,6 +54,8 @@ def _first_reason(cells: Cells, column: int, named: bool) -> str | None:
     name = cells.table.names[column]
     if not named and is_result(name):
         return "an earlier result"
+    if not named and column in cells.table.index:
+        return "the index"
     if not cells.is_numeric(column):
         return "an id" if has_id_name(name) else "text"
     if not named and has_id_name(name) and not all(map(is_number, cells.sample(column))):

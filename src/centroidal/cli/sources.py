@@ -77,7 +77,11 @@ def _read_parquet(space: Workspace, path: Path) -> Table:
     )
     space.run(f"CREATE VIEW cells AS SELECT {selection} FROM {layout.source}")
     pieces = ((piece.n, f"(SELECT {selection} FROM {piece.source})", piece.file) for piece in layout.pieces)
-    return Table(space, unique_names(list(layout.types)), make_parts(list(pieces)))
+    table = Table(space, unique_names(list(layout.types)), make_parts(list(pieces)))
+    table.index = frozenset(
+        column for column, name in enumerate(layout.types) if name in layout.index_columns
+    )
+    return table
 
 
 def _json_line(path: Path, row: int) -> str:

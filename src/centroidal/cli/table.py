@@ -71,6 +71,7 @@ class Table:
     """The view `cells` holds the rows, in order. `parts` hold the same, a run at a time."""
 
     array: Array | None = None  # the values of a .npy file
+    index: frozenset[int] = frozenset()  # the columns that hold the index of a frame saved as Parquet
     separator: str | None = None
     decimal: str | None = None  # where the format or the user settles it
 

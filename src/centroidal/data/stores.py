@@ -1,7 +1,7 @@
-"""Rows on disk: memory maps, Zarr and HDF5 arrays, .npy files, and Parquet files or folders."""
+"""Rows on disk: memory maps, Zarr and HDF5 arrays, and .npy or Parquet files, one or many."""
 
 import itertools
-import os
+import mmap
 import shutil
 import tempfile
 import weakref
@@ -11,14 +11,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .. import shards
 from ..arrays import Array
 from .inputs import native_type, read_rows
+from .npy_rows import NpyRows
 
 CHUNK_VALUES = 2**23  # in one block: enough to hide the cost of a call, at any k
 MOST_CHUNK_ROWS = 2**20  # narrow rows take less memory than their scratch
 HELD_BYTES = 2**28  # a store up to this size is simply read into memory
 _MOST_STRETCH = 4  # a block may be this many times its usual size, to hold one of the file's own chunks
-_PARQUET_SUFFIXES = ".parquet", ".pq"
+_JOBLIB_FOLDER = "joblib_memmapping_folder_"  # begins the name of the one that its maps are in
 
 
 class Store(NamedTuple):
@@ -41,30 +43,65 @@ class Store(NamedTuple):
 
 
 def is_store(X: Any) -> bool:
-    if isinstance(X, os.PathLike | np.memmap):
-        return True
-    if isinstance(X, str):
-        return X.lower().endswith((".npy", *_PARQUET_SUFFIXES)) or os.path.exists(X)
-    return type(X).__module__.partition(".")[0] in ("zarr", "h5py")
+    if isinstance(X, np.ndarray):
+        return is_large_map(X)
+    return shards.names_files(X) or type(X).__module__.partition(".")[0] in ("zarr", "h5py")
+
+
+def is_large_map(X: Array) -> bool:
+    """Whether `X` shows rows of a file of the user's, and too many to be taken as rows in memory.
+
+    It goes by the memory behind `X`, which is the same inside a joblib worker, whereas its type is not.
+    """
+    if 8 * X.size <= HELD_BYTES:  # even as float64; the usual case, quickly
+        return False
+    if type(X) not in (np.ndarray, np.memmap) or _users_map(X) is None:
+        return False
+    return X.ndim == 2 and X.dtype.kind in "biuf" and X.size * native_type(X.dtype).itemsize > HELD_BYTES
+
+
+def _users_map(X: Array) -> np.memmap | None:
+    """The mapped file behind `X`, unless joblib made it to hand a worker an array that was in memory."""
+    owner: Any = X
+    while (base := getattr(owner, "base", None)) is not None and not isinstance(base, mmap.mmap):
+        owner = base
+    if base is None or not isinstance(owner, np.memmap):
+        return None
+    return None if Path(owner.filename or "").parent.name.startswith(_JOBLIB_FOLDER) else owner
 
 
 def open_store(X: Any) -> Store:
-    if not isinstance(X, str | os.PathLike):
-        return array_store(X, getattr(X, "filename", None) or X)
-    path = Path(X)
-    if path.is_dir() or path.suffix.lower() in _PARQUET_SUFFIXES:
-        return _parquet_store(path)
-    if path.suffix.lower() != ".npy":
-        raise ValueError(f"Cannot read {path}: X may name .npy or Parquet. For tables, run `centroidal fit`.")
-    try:
-        return array_store(np.load(path, mmap_mode="r"), path)
-    except (ValueError, EOFError) as error:
-        raise ValueError(f"Cannot read {path}. {error}") from None
+    if isinstance(X, np.ndarray):
+        return array_store(X, getattr(_users_map(X), "filename", None) or "X")
+    if not shards.names_files(X):
+        return array_store(X, X)
+    files = shards.find_shards(X)
+    return _parquet_store(files) if _are_parquet(files) else _npy_store(files)
+
+
+def _are_parquet(files: list[Path]) -> bool:
+    """Otherwise they are all .npy."""
+    npy = [file for file in files if file.suffix.lower() == shards.NPY_SUFFIX]
+    parquet = [file for file in files if file.suffix.lower() in shards.PARQUET_SUFFIXES]
+    if len(npy) + len(parquet) < len(files):
+        other = min(set(files) - {*npy, *parquet})
+        raise ValueError(
+            f"Cannot read {other}: X may name .npy or Parquet. For tables, run `centroidal fit`."
+        )
+    if npy and parquet:
+        raise ValueError(
+            f"The files must be all .npy or all Parquet, not both as {npy[0]} and {parquet[0]} are."
+        )
+    return bool(parquet)
+
+
+def _usual_rows(d: int) -> int:
+    return max(1, min(CHUNK_VALUES // d, MOST_CHUNK_ROWS))
 
 
 def _block_rows(X: Any) -> int:
     """Where a file has chunks of its own, a block is a whole number of them."""
-    usual = max(1, min(CHUNK_VALUES // X.shape[1], MOST_CHUNK_ROWS))
+    usual = _usual_rows(X.shape[1])
     stored: int = (getattr(X, "chunks", None) or (1,))[0]
     if stored <= usual:
         return usual // stored * stored
@@ -90,39 +127,31 @@ def array_store(X: Any, name: object = "X") -> Store:
     return Store(read, [*range(0, n, _block_rows(X)), n], d, dtype, not is_clean)
 
 
-def _parquet_store(path: Path) -> Store:
-    import duckdb
+def _npy_store(files: list[Path]) -> Store:
+    rows = NpyRows(files)
+    name = files[0] if len(files) == 1 else f"the files from {files[0]} to {files[-1]}"
+    return array_store(rows, name)._replace(is_slow=not rows.is_read_in_place)
 
-    from .. import parquet
 
-    db = parquet.connect(temp_directory="")
-    layout = parquet.survey(db, path, CHUNK_VALUES)
-    types = {name: kind for name, kind in layout.types.items() if not name.startswith(parquet.SAVED_INDEX)}
-    for name, kind in types.items():
-        if not parquet.is_numeric(kind) and kind != "BOOLEAN":
-            raise ValueError(f"Column {name!r} of {path} holds {kind} values, not numbers.")
-    if not layout.pieces or not types:
-        raise ValueError(f"{path} has no rows.")
-    is_float32 = set(types.values()) == {"FLOAT"}
-    cast = "FLOAT" if is_float32 else "DOUBLE"
-    columns = ", ".join(f"{parquet.identifier(name)}::{cast}" for name in types)
-    cuts = [0, *itertools.accumulate(piece.n for piece in layout.pieces)]
-    pieces = dict(zip(cuts, layout.pieces, strict=False))
+def _parquet_store(files: list[Path]) -> Store:
+    from .parquet_rows import ParquetRows  # imports DuckDB
 
-    def read(start: int, stop: int) -> Array:
-        try:
-            found = db.execute(f"SELECT {columns} FROM {pieces[start].source}").fetchnumpy()
-        except duckdb.Error as error:
-            raise parquet.unreadable(pieces[start].file, error) from None
-        rows: Array = read_rows(np.array([np.ma.filled(values, np.nan) for values in found.values()]).T)
-        return rows
+    rows = ParquetRows(files, CHUNK_VALUES)
+    d = len(rows.names)
+    return Store(rows.read, _join_small(rows.cuts, _usual_rows(d)), d, rows.dtype, True, rows.names)
 
-    dtype = np.dtype(np.float32 if is_float32 else np.float64)
-    return Store(read, cuts, len(types), dtype, True, np.array(list(types), object))
+
+def _join_small(cuts: list[int], most: int) -> list[int]:
+    """The cuts that are left when neighbors are joined into blocks of up to `most` rows."""
+    kept = [0]
+    for cut, following in itertools.pairwise(cuts[1:]):
+        if following - kept[-1] > most:
+            kept.append(cut)
+    return [*kept, cuts[-1]]
 
 
 def read_whole(store: Store) -> Array:
-    if not store.is_slow:
+    if not store.is_slow or len(store.cuts) == 2:
         return store.read(0, store.n)
     out = np.empty((store.n, store.d), store.dtype)
     for start, stop in itertools.pairwise(store.cuts):
