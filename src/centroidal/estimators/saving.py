@@ -1,16 +1,19 @@
 """Saving and loading the five classes."""
 
+import inspect
 import os
+import warnings
 from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
 
 from .. import archive
-from ..arrays import to_host
+from ..arrays import is_dask, to_host
 from . import import_public
 
 PathLike = str | os.PathLike[str]
+_ARRAY_OPTIONS = "init", "metric_params"  # in which a user may put a piece of lazy training data
 
 
 class Saveable:
@@ -24,9 +27,69 @@ class Saveable:
         save(self, path)
 
 
+class _NoLabels:
+    """Says why a model has no `labels_`. Those of a fit hide it."""
+
+    def __get__(self, model: Any, owner: type | None = None) -> Any:
+        if model is None:
+            return self
+        raise AttributeError(
+            f"This {type(model).__name__} has no labels_. A fit sets them, but the lazy ones of a fit on "
+            "Dask are left out of a pickle or a copy. predict(X) gives them again."
+        )
+
+
+class SaveableFit(Saveable):
+    """A batch model. A lazy array is a recipe that may hold all the training rows, so none is pickled."""
+
+    labels_: Any = _NoLabels()
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(vars(self))
+        if is_dask(state.get("labels_")):
+            del state["labels_"]
+        options = {name: state[name] for name in _ARRAY_OPTIONS if name in state}
+        return state | _computed_options(self, options)
+
+
+def _is_lazy(value: Any) -> bool:
+    return any(map(is_dask, value.values())) if isinstance(value, dict) else is_dask(value)
+
+
+def _computed(values: dict[str, Any]) -> dict[str, Any]:
+    """With arrays for lazy values. One that fails is left out, which is better than losing the model."""
+    computed = {}
+    for name, value in values.items():
+        try:
+            computed[name] = _compute(value) if _is_lazy(value) else value
+        except Exception as error:  # a closed cluster, a deleted file, or whatever the user's own tasks raise
+            message = (
+                f"The model is written without its lazy {name}, as Dask could not compute that: {error!r}"
+            )
+            warnings.warn(message, stacklevel=2)
+    return computed
+
+
+def _compute(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _compute(item) for key, item in value.items()}
+    return np.asarray(value.compute()) if is_dask(value) else value
+
+
+def _computed_options(model: Saveable, options: dict[str, Any]) -> dict[str, Any]:
+    """One that is left out goes back to its default."""
+    computed = _computed(options)
+    for name in options.keys() - computed.keys():
+        computed[name] = inspect.signature(import_public(model._saved_as)).parameters[name].default
+    return computed
+
+
 def save(model: Saveable, path: PathLike, extras: dict[str, Any] | None = None) -> None:
     """A function cannot be saved, so only its option's name is."""
     state = model._export()
+    state["options"] = _computed_options(model, state["options"])
+    if "fitted" in state:
+        state["fitted"] = _computed(state["fitted"])
     functions = [name for name, value in state["options"].items() if callable(value)]
     options = {name: _plain(name, value) for name, value in state["options"].items() if name not in functions}
     content = {"class": model._saved_as, "functions": functions, "model": state | {"options": options}}
