@@ -20,7 +20,9 @@ _GPU_BYTES_A_ROW = 100  # labels, bounds, and sorting
 
 def choose_source(X: Any, sample_weight: Any, n_jobs: int | None, device: Any, entry: Entry) -> Source:
     """With no `device`, a CUDA tensor is worked on where it is, if the metric's `entry` allows."""
-    if type(X) is np.ndarray and device is None:  # the usual case, quickly
+    if type(X) is np.memmap:  # what lies behind an array decides, and not its type
+        X = np.asarray(X)
+    if type(X) is np.ndarray and device is None and not stores.is_large_map(X):  # the usual case, quickly
         return MemorySource(read_rows(X, n_jobs), sample_weight, n_jobs)
     if is_tensor(X) and str(X.layout) != "torch.strided":
         raise ValueError("A tensor must be dense. Pass sparse rows as a SciPy matrix.")
@@ -42,9 +44,9 @@ def choose_source(X: Any, sample_weight: Any, n_jobs: int | None, device: Any, e
 
 def _on_host(X: Any, sample_weight: Any, n_jobs: int | None) -> Source:
     if is_dask(X):
-        from .dask import DaskSource  # imports Dask
+        from .dask import dask_source  # imports Dask
 
-        return DaskSource(X, sample_weight, n_jobs)
+        return dask_source(X, sample_weight, n_jobs)
     if not stores.is_store(X):
         return MemorySource(read_rows(X, n_jobs), sample_weight, n_jobs, column_names(X))
     store = stores.open_store(X)

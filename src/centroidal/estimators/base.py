@@ -21,7 +21,7 @@ from ..metrics.metric import Entry, Metric, RowKind
 from ..metrics.table import FUNCTION, entry_for, make_metric, names_for, restore_metric
 from ..progress import progress_bar
 from .options import check_options, generator
-from .saving import Saveable, is_table, require
+from .saving import SaveableFit, is_table, require
 from .scikit_learn import Transformer, clusterer_tags, not_fitted, warn_of_convergence
 
 _SAVED = {
@@ -39,7 +39,7 @@ class Found(NamedTuple):
     attributes: dict[str, Any]  # its own, and any that differ from the usual; None for one that it lacks
 
 
-class BatchModel(Saveable, Transformer, ABC):
+class BatchModel(SaveableFit, Transformer, ABC):
     """A subclass stores its options, and writes `_cluster`."""
 
     _needs_center: ClassVar[bool] = True  # whether its metric must have a center rule
