@@ -9,6 +9,7 @@ import dask
 import dask.array as da
 import dask.dataframe as dd
 import h5py
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -100,6 +101,27 @@ def test_a_small_store_is_read_whole(kind, tmp_path, monkeypatch):
     monkeypatch.setattr(stores, "HELD_BYTES", X.nbytes)
     model = KMeans(12, random_state=0).fit(store(kind, X, tmp_path))
     np.testing.assert_array_equal(model.cluster_centers_, KMeans(12, random_state=0).fit(X).cluster_centers_)
+
+
+def test_a_joblib_worker_gives_the_bits_of_its_parent(tmp_path):
+    """It is handed an array as a map, and a map or a view of one as whichever suits its strides."""
+    rows = X[:9000]
+    mapped = store("memmap", rows, tmp_path)
+    in_memory = [rows, np.asfortranarray(rows), (9 * rows).astype(np.int32), mapped.copy()]
+    on_disk = [mapped, np.asarray(mapped), mapped[:, :5]]
+
+    def fit_each(inputs):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr("centroidal.data.stores.HELD_BYTES", 1000)
+            patch.setattr("centroidal.data.stores.CHUNK_VALUES", 24_000)
+            models = [KMeans(12, random_state=0) for _ in inputs]
+            sources = [model._read_training(X, None) for model, X in zip(models, inputs, strict=True)]
+            centers = [model.fit(X).cluster_centers_ for model, X in zip(models, inputs, strict=True)]
+        return [source.is_resident for source in sources], centers
+
+    (inside,) = joblib.Parallel(2, max_nbytes=1000)([joblib.delayed(fit_each)(in_memory + on_disk)])
+    np.testing.assert_equal(inside, fit_each(in_memory + on_disk))
+    assert inside[0] == [True] * len(in_memory) + [False] * len(on_disk)
 
 
 @pytest.mark.parametrize("budget", [1, 4e5, 1.5e6])
@@ -213,6 +235,7 @@ def test_frames_and_unknown_sizes(scheduler, client):
         model = KMeans(5, init=X[:5], max_iter=4).fit(lazy, sample_weight=lazy.b)
         assert_same_fit(model, KMeans(5, init=X[:5], max_iter=4).fit(frame, sample_weight=frame.b))
         np.testing.assert_array_equal(model.predict(lazy).compute(), model.predict(frame))
+        np.testing.assert_array_equal(lazy.assign(z=model.labels_).compute().z, model.predict(frame))
         unknown = lazy.to_dask_array()
         assert np.isnan(unknown.shape[0])
         assert_same_fit(KMeans(5, init=X[:5]).fit(unknown), KMeans(5, init=X[:5]).fit(frame.to_numpy()))
@@ -247,6 +270,19 @@ def test_the_search_is_as_good_as_in_memory(kind, metric, client, tmp_path):
     assert model.inertia_ == pytest.approx(-model.score(X), rel=1e-9)
     model.save(tmp_path / "model")
     np.testing.assert_array_equal(load(tmp_path / "model").predict(X), model.labels_.compute())
+
+
+def test_a_model_outlives_its_client(workers, tmp_path):
+    with Client(workers.scheduler.address):
+        rows = uneven(X).persist()
+        model = KMeans(3, init=rows[:3], max_iter=2).fit(rows)
+    with pytest.warns(UserWarning, match="without its lazy init"):
+        restored = pickle.loads(pickle.dumps(model))
+    with pytest.warns(UserWarning, match="without its lazy (init|labels_)"):
+        model.save(tmp_path / "model")
+    for copy in restored, load(tmp_path / "model"):
+        np.testing.assert_array_equal(copy.predict(X), model.predict(X))
+        assert not hasattr(copy, "labels_")
 
 
 def test_choose_k_on_dask():
