@@ -40,7 +40,7 @@ def folder(tmp_path_factory):
 
 TABLES = {
     "plain": dd.read_parquet,
-    "filtered": lambda folder: dd.read_parquet(folder).query("w > 0"),
+    "filtered": lambda folder: dd.read_parquet(folder).pipe(lambda table: table[table.w > 0]),
     "repartitioned": lambda folder: dd.read_parquet(folder).repartition(npartitions=3),
     "nullable": lambda folder: dd.read_parquet(folder, dtype_backend="numpy_nullable"),
     "arrow": lambda folder: dd.read_parquet(folder, dtype_backend="pyarrow"),
@@ -75,8 +75,8 @@ def test_the_other_classes_label_such_a_frame(kind, folder):
 
 
 def test_weights_stay_with_their_rows_through_a_shuffle(folder):
-    table = dd.read_parquet(folder).shuffle("b", shuffle_method="tasks")
-    mean = KMeans(1).fit(table[["b", "c", "d", "e"]], sample_weight=table.w).cluster_centers_[0, 0]
+    table = dd.read_parquet(folder).merge(dd.read_parquet(folder)[["b"]], on="b", shuffle_method="tasks")
+    mean = KMeans(1).fit(table[["b", "c", "d", "e", "f"]], sample_weight=table.w).cluster_centers_[0, 0]
     assert mean == pytest.approx(np.average(X[:, 1], weights=np.arange(len(X)) % 4))
 
 
