@@ -1,6 +1,7 @@
 """Lazy frames give what their rows give in memory, and a model holds on to neither."""
 
 import copy
+import decimal
 import pickle
 
 import cloudpickle
@@ -109,6 +110,22 @@ def test_labels_are_assigned_as_they_were_edited(folder):
 
 def test_a_series_is_a_column(folder):
     assert KMeans(1).fit(dd.read_parquet(folder).w).cluster_centers_.tolist() == [[1.5]]
+
+
+@pytest.mark.parametrize("options", [{}, {"dtype_backend": "pyarrow"}])
+def test_vectors_and_decimals_are_read_as_from_the_files(options, tmp_path):
+    prices = [decimal.Decimal(row % 9) / 4 for row in range(len(X))]
+    table = pa.table({"e": list(X.astype(np.float32)), "price": prices})
+    for number, part in enumerate([table[:0], table[:500], table[500:]]):
+        pq.write_table(part, tmp_path / f"part.{number}.parquet")
+    rows = dd.read_parquet(tmp_path, **options)
+    model = KMeans(3, random_state=0).fit(tmp_path)
+    np.testing.assert_array_equal(model.predict(table), model.labels_)
+    np.testing.assert_array_equal(rows.assign(cluster=model.predict(rows)).compute().cluster, model.labels_)
+    assert KMeans(3, max_iter=1).fit(rows.e).cluster_centers_.dtype == np.float32
+    pq.write_table(table[:1].set_column(0, "e", [[np.ones(3, np.float32)]]), tmp_path / "part.3.parquet")
+    with pytest.raises(ValueError, match="equally long"):
+        KMeans(3).fit(dd.read_parquet(tmp_path, **options))
 
 
 def test_a_missing_small_integer_is_not_read_as_a_number(tmp_path):
