@@ -25,7 +25,9 @@ def choose_source(
 
     A frame of sparse columns is made dense, unless the caller `keeps_sparse` rows.
     """
-    if type(X) is np.ndarray and device is None:  # the usual case, quickly
+    if type(X) is np.memmap:  # what lies behind an array decides, and not its type
+        X = np.asarray(X)
+    if type(X) is np.ndarray and device is None and not stores.is_large_map(X):  # the usual case, quickly
         return MemorySource(read_rows(X, n_jobs), sample_weight, n_jobs)
     if is_tensor(X) and str(X.layout) != "torch.strided":
         raise ValueError("A tensor must be dense. Pass sparse rows as a SciPy matrix.")
@@ -47,9 +49,9 @@ def choose_source(
 
 def _on_host(X: Any, sample_weight: Any, n_jobs: int | None, keeps_sparse: bool) -> Source:
     if is_dask(X):
-        from .dask import DaskSource  # imports Dask
+        from .dask import dask_source  # imports Dask
 
-        return DaskSource(X, sample_weight, n_jobs)
+        return dask_source(X, sample_weight, n_jobs)
     if not stores.is_store(X):
         table = read_table(X, keeps_sparse=keeps_sparse)
         return MemorySource(clean_rows(table.values, n_jobs), sample_weight, n_jobs, table.names)

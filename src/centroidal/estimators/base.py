@@ -25,7 +25,7 @@ from ..metrics.metric import Entry, Metric, RowKind
 from ..metrics.table import FUNCTION, entry_for, make_metric, names_for, restore_metric
 from ..progress import progress_bar
 from .options import check_options, generator, plain_number
-from .saving import Saveable, is_table, require
+from .saving import SaveableFit, is_table, require
 from .scikit_learn import Transformer, clusterer_tags, not_fitted, warn_of_convergence
 
 _SAVED = {
@@ -50,7 +50,7 @@ class Found(NamedTuple):
     warning: str | None = None  # for the user, if this result is the one that is kept
 
 
-class BatchModel(Saveable, Transformer, ABC):
+class BatchModel(SaveableFit, Transformer, ABC):
     """A subclass stores its options, and writes `_cluster`."""
 
     _needs_center: ClassVar[bool] = True  # whether its metric must have a center rule
