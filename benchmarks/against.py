@@ -19,9 +19,9 @@ ALLOWED = 1.05  # times the other's time
 
 def _process(*args, cold: bool = False) -> Result:
     """A whole process, on the source that this worker uses."""
-    with tempfile.TemporaryDirectory() as cache:
-        environment = {"PYTHONPATH": sys.path[0]} | ({"NUMBA_CACHE_DIR": cache} if cold else {})
-        return Result(commands.seconds(*args, runs=1 if cold else 5, **environment))
+    if cold:
+        return Result(commands.cold_seconds(Path(sys.path[0]), *args))
+    return Result(commands.seconds(*args, runs=5, PYTHONPATH=sys.path[0]))
 
 
 def _command() -> Result:

@@ -1,6 +1,8 @@
 """Whole processes: the command line, and the start of a script."""
 
+import importlib.util
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -36,6 +38,15 @@ def seconds(*args, runs: int = 3, stdin: Path | str = os.devnull, **environment:
     return min(times)
 
 
+def cold_seconds(source: Path, *args) -> float:
+    """One run that finds no compiled kernel: on a copy of the package in `source`, with an empty home."""
+    with tempfile.TemporaryDirectory() as folder:
+        compiled = shutil.ignore_patterns("centroidal-kernels")
+        shutil.copytree(source / "centroidal", Path(folder, "centroidal"), ignore=compiled)
+        places = "PYTHONPATH", "NUMBA_CACHE_DIR", "XDG_CACHE_HOME", "HOME"
+        return seconds(*args, runs=1, **dict.fromkeys(places, folder))
+
+
 def table(names: list[str]) -> None:
     """`centroidal fit`, CSV to CSV, beside a pandas and scikit-learn script; `stream`; `--help`."""
     import pandas as pd
@@ -58,9 +69,9 @@ def table(names: list[str]) -> None:
 
 def startup(_: list[str]) -> None:
     """Import and fit in a new process: the first time, which compiles, and later."""
+    source = Path(importlib.util.find_spec("centroidal").origin).parent.parent
     for shape in FIRST_SHAPES:
-        with tempfile.TemporaryDirectory() as cache:
-            taken = seconds("-c", FIRST_FIT.format(*shape), runs=1, NUMBA_CACHE_DIR=cache)
+        taken = cold_seconds(source, "-c", FIRST_FIT.format(*shape))
         print(f"first fit, (n, d, k) = {shape}: {taken:.1f} s (target 10)")
     ours, theirs = (
         seconds("-c", SMALL_FIT.format(name), runs=5) for name in ("centroidal", "sklearn.cluster")

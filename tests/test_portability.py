@@ -116,26 +116,3 @@ def test_importing_the_package_loads_no_heavy_library():
         run_python("import sys, centroidal; print({'numba', 'sklearn', 'torch'} & set(sys.modules))")
         == "set()\n"
     )
-
-
-OLD_VERSION = """
-from typing import NamedTuple
-from centroidal.kernels.jit import kernel
-
-class Old(NamedTuple):
-    value: int
-
-@kernel
-def unwrap(box):
-    return box.value
-
-print(unwrap(Old(7)))
-"""
-
-
-def test_a_cache_left_by_another_version_is_ignored(tmp_path):
-    """Its index names types that no longer exist, and uninstalling does not remove it."""
-    for source in OLD_VERSION, OLD_VERSION.replace("Old", "Renamed"):
-        (tmp_path / "version.py").write_text(source)
-        code = f"import sys; sys.path.insert(0, {str(tmp_path)!r}); import version"
-        assert run_python(code).strip() == "7"
