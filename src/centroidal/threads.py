@@ -3,12 +3,19 @@
 import contextlib
 import functools
 import os
+import threading
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from concurrent import futures
+from typing import Generic, TypeVar
+
+import threadpoolctl
 
 from .slabs import ceil_div, round_up
+
+# Once the main thread has ended, Python starts no pool. It raises RuntimeError even for importing one.
+with contextlib.suppress(RuntimeError):
+    import concurrent.futures.thread  # noqa: F401
 
 T = TypeVar("T")
 
@@ -18,34 +25,103 @@ _LONGEST_TASK = 2e8  # Ctrl-C is noticed between tasks
 _TASKS_A_THREAD = 4  # evens out tasks that turn out unequal
 _EVENING_TASK = 10 * _LEAST_TASK  # but a thread gets a further task only for each so many cycles
 
+_importing = threading.RLock()  # a fork waits for it: the child could never finish another thread's import
+
 
 @functools.cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(4 * (os.cpu_count() or 1), thread_name_prefix="centroidal")
+def _pool() -> futures.Executor:
+    return futures.ThreadPoolExecutor(4 * (os.cpu_count() or 1), thread_name_prefix="centroidal")
 
 
 @functools.cache
 def _cores() -> int:
-    from joblib import cpu_count  # knows the limits of containers; slow to import
-
+    try:
+        with _importing:
+            from joblib import cpu_count  # knows the limits of containers; slow to import
+    except RuntimeError:  # it imports a pool
+        return 1
     return int(cpu_count())
 
 
-def _forget() -> None:
+def _start_afresh() -> None:
+    _importing.release()
     _pool.cache_clear()
     _cores.cache_clear()
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_forget)
+    os.register_at_fork(
+        before=_importing.acquire, after_in_parent=_importing.release, after_in_child=_start_afresh
+    )
+
+
+class _Limit(threadpoolctl.LibController):
+    """Lets threadpoolctl limit this pool. It knows a pool by a loaded library: here, the kernels' LLVM."""
+
+    user_api = "centroidal"
+    internal_api = "centroidal"
+    filename_prefixes = "libllvmlite", "llvmlite"
+    threads = os.cpu_count() or 1
+
+    def get_num_threads(self) -> int:
+        return _Limit.threads
+
+    def set_num_threads(self, num_threads: int) -> None:
+        _Limit.threads = max(1, num_threads)
+
+    def get_version(self) -> None:
+        return None
+
+
+threadpoolctl.register(_Limit)
 
 
 def count_threads(n_jobs: int | None) -> int:
     """The threads that `n_jobs` asks for. joblib limits its workers through OMP_NUM_THREADS."""
     if n_jobs is not None:
         return n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
+    most = min(_cores(), _Limit.threads)
     limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    return min(int(limit), _cores()) if limit.isdigit() and int(limit) else _cores()
+    return min(int(limit), most) if limit.isdigit() and int(limit) else most
+
+
+class Task(Generic[T]):
+    """A call that a thread of the pool makes or, if none has begun it, the thread that wants its result.
+
+    So it is made even where no thread can be started.
+    """
+
+    def __init__(self, call: Callable[[], T]) -> None:
+        self._call: Callable[[], T] | None = call
+        self._running = threading.Lock()
+        self._results: list[T] = []
+        self._errors: list[BaseException] = []
+        try:
+            _pool().submit(self._run)
+        except RuntimeError:  # the main thread has ended, or the system allows no more threads
+            _pool.cache_clear()  # so that calls do not pile up in a queue that nobody reads
+
+    def result(self) -> T:
+        """It can be taken once."""
+        self._run()
+        if self._errors:
+            raise self._errors.pop()
+        return self._results.pop()
+
+    def cancel(self) -> None:
+        """Drop the call, or wait for its end if it has begun."""
+        with self._running:
+            self._call = None
+
+    def _run(self) -> None:
+        with self._running:
+            call = self._call
+            self._call = None
+            if call is not None:
+                try:
+                    self._results.append(call())
+                except BaseException as error:
+                    self._errors.append(error)
 
 
 def count_stripes(*limits: int) -> int:
@@ -91,9 +167,8 @@ def spread(
         finally:
             waiting.clear()
 
-    helpers = [_pool().submit(work) for _ in range(min(threads, len(waiting)) - 1)]
+    helpers = [Task(work) for _ in range(min(threads, len(waiting)) - 1)]
     work()
     for helper in helpers:
-        if not helper.cancel():
-            helper.result()
+        helper.result()
     return [results[start] for start in sorted(results)]

@@ -1,9 +1,9 @@
 """The source for rows that this process reads in turn, each block while the one before is worked on."""
 
+import functools
 import itertools
 import mmap
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from ..arrays import Array, float_type
 from ..blocks.block import Block
 from ..blocks.dense import DenseBlock
 from ..blocks.kinds import block_type
+from ..threads import Task
 from .gpu import Gpu
 from .rows import MemoryRows, PerRow
 from .source import Kept, Source, merge_all
@@ -68,15 +69,18 @@ class FileSource(Source):
         return lambda function: merge_all(results(function))
 
     def _read(self, spans: list[tuple[int, int]]) -> Iterator[Block]:
-        with ThreadPoolExecutor(1, "centroidal-reader") as reader:
-            reads = (reader.submit(self._store.read, *span) for span in spans)
-            coming = next(reads, None)
+        reads = (Task(functools.partial(self._store.read, *span)) for span in spans)
+        coming = next(reads, None)
+        try:
             for start, stop in spans:
                 assert coming is not None
                 X = coming.result()
                 coming = next(reads, None)
                 weights = self._weights[start:stop] if self.is_weighted else self._weights
                 yield DenseBlock(X, weights, self.n_jobs, offset=start)
+        finally:
+            if coming is not None:
+                coming.cancel()  # the user may close the file as soon as the call is over
 
     def _place(self, block: Block) -> Block:
         if self._gpu is None:
