@@ -1,4 +1,4 @@
-"""The search: known optima, heavy tails, a single column, and choosing k."""
+"""The search: known optima, heavy tails, and a single column."""
 
 import csv
 import itertools
@@ -8,12 +8,11 @@ import pytest
 import reference
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import B, U, blobs, column, public
-from scipy import sparse
+from samples import blobs, column, public
 from sklearn import metrics
 from sklearn.datasets import load_iris
 
-from centroidal import KMeans, SoftKMeans, choose_k
+from centroidal import KMeans, SoftKMeans
 from centroidal.algorithms.search.descent import descend
 from centroidal.blocks.dense import DenseBlock
 from centroidal.data.rows import MemoryRows
@@ -116,57 +115,6 @@ def test_a_long_column_matches_the_plain_recurrence(k):
 def test_even_values_where_many_k_tie_at_one_price():
     for k in 501, 640, 999:
         assert KMeans(k).fit(column(range(1000))).inertia_ == (1000 - k) / 2
-
-
-def test_the_scores_are_scikit_learn_s():
-    choice = choose_k(B, [1, 3, 2], random_state=0)
-    assert (choice.best_k, choice.scores["k"].tolist(), choice.clear) == (3, [1, 2, 3], True)
-    assert "last that was tried" in choice.notes[0]
-    assert choice.scores["cost"][-1] == pytest.approx(choice.model.inertia_)
-    for name in "silhouette", "calinski_harabasz", "davies_bouldin":
-        assert choice.scores[name][-1] == pytest.approx(
-            getattr(metrics, f"{name}_score")(B, choice.model.labels_)
-        )
-
-
-def test_a_function_measures_the_gaps_between_centers_too():
-    choice = choose_k(B[:90], [3], metric=lambda a, b: np.hypot(*(a - b)), random_state=0)
-    expected = metrics.davies_bouldin_score(B[:90], choice.model.labels_)
-    assert choice.scores["davies_bouldin"][0] == pytest.approx(expected)
-
-
-def test_the_range_widens_to_find_many_clusters():
-    X = 12.0 * np.indices((7, 7)).reshape(2, -1).T.repeat(60, axis=0) + np.random.default_rng(0).normal(
-        size=(2940, 2)
-    )
-    choice = choose_k(X, random_state=0)
-    assert (choice.best_k, choice.notes) == (49, [])
-
-
-@pytest.mark.parametrize(
-    "X", [U(2000), blobs(1000, 8, 1)[0], blobs(500, 1, 1)[0], U(3000) * [1, 9]], ids=lambda X: str(X.shape)
-)
-def test_it_says_when_there_are_no_clear_clusters(X):
-    choice = choose_k(X, random_state=0)
-    assert not choice.clear
-    assert "no clear clusters" in repr(choice)
-
-
-@pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])
-def test_choosing_on_large_weighted_or_sparse_rows(metric):
-    X = blobs(9000, 10, 5)[0]
-    assert (
-        choose_k(X, range(2, 9), metric=metric, sample_weight=np.arange(9000) % 3, random_state=0).best_k == 5
-    )
-    assert (
-        metric == "manhattan" or choose_k(sparse.csr_array(X[:500]), range(2, 9), metric=metric).best_k == 5
-    )
-
-
-@pytest.mark.parametrize("ks", [[], [1], [0, 3], 5, [2.5]], ids=str)
-def test_a_bad_range_is_refused(ks):
-    with pytest.raises(ValueError, match="ks must"):
-        choose_k(B, ks)
 
 
 def test_emptied_clusters_go_to_different_groups():

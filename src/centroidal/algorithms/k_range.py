@@ -1,6 +1,6 @@
 """Fits over a range of k, each grown from the one before on a shared sample."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -41,7 +41,7 @@ class Scores(NamedTuple):
     davies_bouldin: float
 
 
-def best_of(found: list[Scores]) -> Scores:
+def best_of(found: Iterable[Scores]) -> Scores:
     return max(found, key=lambda scores: np.nan_to_num(scores.silhouette, nan=-np.inf))
 
 
@@ -57,7 +57,9 @@ def _may_lie_beyond(found: list[Scores]) -> bool:
 class KRange:
     def __init__(self, rows: Rows, effort: str, limits: Limits, rng: np.random.Generator) -> None:
         self._n = rows.n
-        self._rows = rows = draw_stand_in(rows, _STAND_IN_K, _LEAST_STAND_IN, rng) or rows
+        self.stand_in = draw_stand_in(rows, _STAND_IN_K, _LEAST_STAND_IN, rng)
+        self.rows = rows = self.stand_in or rows.in_memory()  # those that are scored
+        self.centers: dict[int, Array] = {}  # for each k that was scored
         self._effort = effort
         self._limits = limits
         self._rng = rng
@@ -77,22 +79,33 @@ class KRange:
 
     def score(self, ks: Sequence[int]) -> Iterator[Scores]:
         """Score each k, in rising order and above any that was scored before."""
-        rows = self._rows
+        rows = self.rows
         size = sample_size(shape_of(rows, ks[-1]), self._effort)
         sample = sensitivity_sample(rows, ks[-1], size, self._rng)
         limits = Limits(self._limits.max_iter, 0) if sample is rows.resident else _SAMPLED_LIMITS
         sample = sample.for_search()
         for k in ks:
             self._limits.progress("Choosing k", k, ks[-1])
-            centers = self._centers = hard_lloyd(rows, as_start(rows, self._grow(sample, k)), limits).centers
-            tally = rows.reduce(steps.tally, centers)
-            yield Scores(
-                k=k,
-                cost=tally.cost,
-                silhouette=self.silhouette.of(centers),
-                calinski_harabasz=calinski_harabasz(self._one_cluster_cost, tally, self._n),
-                davies_bouldin=davies_bouldin(rows, sample, centers, tally),
-            )
+            self._centers = hard_lloyd(rows, as_start(rows, self._grow(sample, k)), limits).centers
+            self.centers[k] = self._centers
+            yield self.scores_of(self._centers)
+
+    def can_label(self, centers: Array) -> Array:
+        """Which centers may be nearest to one of the rows. The others might overflow their frame."""
+        frame = self.rows.frame
+        diameter = 2 * frame.reach * self.rows.d  # no length within the frame is greater
+        gaps = np.abs(centers - frame.shift).max(axis=1)
+        return gaps <= max(frame.reach + diameter, gaps.min())
+
+    def scores_of(self, centers: Array) -> Scores:
+        tally = self.rows.reduce(steps.tally, centers)
+        return Scores(
+            k=len(centers),
+            cost=tally.cost,
+            silhouette=self.silhouette.of(centers),
+            calinski_harabasz=calinski_harabasz(self._one_cluster_cost, tally, self._n),
+            davies_bouldin=davies_bouldin(self.rows, self.silhouette.sample, centers, tally),
+        )
 
     def _grow(self, sample: MemoryRows, k: int) -> Array:
         """Add to the last centers until there are k, and relocate them."""

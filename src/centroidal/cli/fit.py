@@ -59,6 +59,7 @@ def _fit(X: Any, matrix: Matrix, options: FitOptions) -> tuple[Any, Any]:
         if entry_for(options.metric).center_rule is None:
             raise ValueError(f"k is chosen only for the metrics {_metric_names()}. Give -k.")
         choice = centroidal.choose_k(X, sample_weight=matrix.weights, **shared)
+        choice = choice._renumbered(np.flatnonzero(matrix.usable) + 1)
         k, tried = choice.best_k, choice.scores["k"]
         matrix.notes += [
             f"Chose k={k}, which has the best silhouette "

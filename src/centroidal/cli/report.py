@@ -77,6 +77,7 @@ def _evidence(matrix: Matrix, model: Any, choice: Any) -> str:
                 )
         except ValueError:
             return f"<p>k={k} was given. No other k can be scored for this metric or so few rows.</p>"
+        choice = choice._renumbered(np.flatnonzero(matrix.usable)[rows] + 1)
         text = f"k={k} was given. The orange dot marks the best silhouette nearby, at k={choice.best_k}."
     doubts = "".join(f'<p class="doubt">{_text(note)}</p>' for note in choice.notes)
     return f"<p>{text}</p>{doubts}{_svg(plot.evidence(choice))}"

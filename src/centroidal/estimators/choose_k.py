@@ -1,17 +1,27 @@
 """Choosing the number of clusters."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from ..algorithms.k_range import KRange, Scores, best_of
+from ..algorithms.far_rows import FarRows, find_far_rows
+from ..algorithms.k_choice import KChoice
 from ..algorithms.options import Limits
-from ..arrays import Array
+from ..arrays import Array, is_tensor
+from ..blocks.values import BadValueError
+from ..data.input_rows import InputRows
+from ..data.inputs import like_input
+from ..data.source import Source
+from ..data.without import Without
+from ..metrics.table import EUCLIDEAN
 from ..progress import progress_bar
+from .base import Found
 from .kmeans import KMeans
-from .options import generator, is_whole
+from .options import is_whole
+
+_LISTED = 5  # rows or clusters that a note names; it counts the others
 
 
 @dataclass(repr=False)
@@ -26,11 +36,13 @@ class Choice:
         "k", "cost", "silhouette", "calinski_harabasz" and "davies_bouldin"; `pandas.DataFrame`
         takes it as it is.
     model : KMeans
-        Fitted at `best_k`.
+        The very clustering that was scored at `best_k`, of all the rows.
     clear : bool
         Whether the clusters are better separated than evenly spread rows would be.
     notes : list of str
-        Reasons to doubt `best_k`.
+        Reasons to doubt `best_k`, and where any far rows are.
+    far_rows : array of int
+        The numbers of the rows that the indices leave out, for lying far from all the others.
     """
 
     best_k: int
@@ -38,12 +50,19 @@ class Choice:
     model: KMeans
     clear: bool
     notes: list[str]
+    far_rows: Array
 
     def plot(self) -> Any:
         """The four curves, as a Matplotlib figure. Needs the `plot` extra."""
         from ..plot import evidence
 
         return evidence(self)
+
+    def _renumbered(self, numbers: Array) -> "Choice":
+        """For a reader who knows the rows by other numbers."""
+        far_rows = np.sort(numbers[self.far_rows])
+        notes = [note.replace(_listed("row", self.far_rows), _listed("row", far_rows)) for note in self.notes]
+        return replace(self, notes=notes, far_rows=far_rows)
 
     def __repr__(self) -> str:
         lines = [" ".join(f"{name:>17}" for name in self.scores)]
@@ -61,11 +80,20 @@ def choose_k(
     With no `ks`, it tries 2 to 20, and doubles the range, up to 320, while the best may lie
     beyond it. `fit_options` are those of `KMeans`, but for `n_clusters` and an `init` array.
 
+    A few rows that lie far from all the others, up to about one in a hundred, do not sway the choice.
+    `ks` counts the clusters of the other rows, and the indices measure those rows alone. The far rows get
+    further clusters, which `best_k` and the scores' "k" and "cost" include: seven groups and one
+    far row give 8. A note names those rows and their clusters.
+
     >>> noise = np.random.default_rng(0).normal(size=(120, 2))
     >>> rows = np.repeat([[0, 0], [9, 0], [0, 9]], 40, axis=0) + noise
     >>> choice = choose_k(rows, random_state=0)
     >>> choice.best_k, choice.clear, choice.model.cluster_sizes_.tolist()
     (3, True, [40, 40, 40])
+    >>> rows[5, 0] = 9999
+    >>> choice = choose_k(rows, random_state=0)
+    >>> choice.best_k, choice.far_rows.tolist(), choice.model.cluster_sizes_.tolist()
+    (4, [5], [40, 40, 39, 1])
     """
     if "n_clusters" in fit_options or not isinstance(fit_options.get("init", ""), str):
         raise ValueError(
@@ -75,21 +103,69 @@ def choose_k(
     model = KMeans(given[-1] if given else 2, **fit_options)
     source = model._read_training(X, sample_weight)
     with progress_bar(model.verbose) as progress:
-        rows = model._load(source)
-        rng = generator(model.random_state)
-        k_range = KRange(rows, model.effort, Limits(model.max_iter, model.tol, progress), rng)
-        found = list(k_range.score(given)) if given else k_range.widen_to_the_best()
-        best = best_of(found)
-        clear = bool(best.silhouette > 0 and k_range.silhouette.is_clear(best.silhouette, best.k, rng))
+        rows = _load(model, source)
+        limits = Limits(model.max_iter, model.tol, progress)
+        options = model._search_options(rows)
+        far = find_far_rows(rows)
+        chosen = KChoice(rows, far, given, options, limits)
+        if not chosen.is_clear and far.look_like_clusters():  # then the rest may be one more
+            with_all = KChoice(rows, FarRows.none(rows), given, options, limits)
+            chosen = with_all if with_all.is_clear else chosen
+        model.n_clusters = chosen.best_k
+        fitted = model._describe(rows, Found(chosen.finished.run, chosen.finished.clustering, {}))
+    scores = chosen.table(fitted["inertia_"])
+    if is_tensor(X):
+        fitted = {name: like_input(value, X) for name, value in fitted.items()}
+    return Choice(
+        chosen.best_k, scores, model._commit(fitted), chosen.is_clear, _notes(chosen), chosen.far.numbers
+    )
+
+
+def _load(model: KMeans, source: Source) -> InputRows:
+    """A metric that learns from the rows learns without the far ones, which would flatten the others."""
+    rows = model._load(source)
+    if not rows.metric.state():
+        return rows
+    as_given = InputRows(source, EUCLIDEAN).load()  # whitening hides those that lie together
+    suspects = np.union1d(find_far_rows(rows).numbers, find_far_rows(as_given).numbers)
+    if not len(suspects):
+        return rows
+    others = model._load(Without(source, suspects))
+    if others.d < rows.d:  # a direction in which only they vary
+        return rows
+    try:
+        return InputRows(source, others.metric).load()
+    except BadValueError:  # a far row overflows in the others' units
+        return rows
+
+
+def _notes(chosen: KChoice) -> list[str]:
     notes = []
-    if not clear:
+    if len(chosen.far.numbers):
+        notes.append(_note_on_far_rows(chosen.far.numbers, chosen.finished.far_clusters, chosen.best_k))
+    if not chosen.is_clear:
         notes.append("The data shows no clear clusters: evenly spread rows would score about as well.")
-    if best is found[-1] and len(found) > 1:
-        notes.append(f"The best k, {best.k}, is the last that was tried. A larger one may be better.")
-    found = [scores._replace(cost=rows.inertia(scores.cost)) for scores in found]
-    table = {name: np.array([getattr(scores, name) for scores in found]) for name in Scores._fields}
-    model.n_clusters = int(best.k)
-    return Choice(int(best.k), table, model.fit(X, sample_weight=sample_weight), clear, notes)
+    if chosen.is_last_tried:
+        notes.append(f"The best k, {chosen.best_k}, is the last that was tried. A larger one may be better.")
+    return notes
+
+
+def _listed(noun: str, numbers: Array) -> str:
+    """As in "row 4", or "rows 4, 7 and 9"."""
+    words = [str(number) for number in numbers[:_LISTED]]
+    if len(numbers) > _LISTED:
+        words.append(f"{len(numbers) - _LISTED:,} more")
+    if len(words) == 1:
+        return f"{noun} {words[0]}"
+    return f"{noun}s {', '.join(words[:-1])} and {words[-1]}"
+
+
+def _note_on_far_rows(numbers: Array, clusters: Array, k: int) -> str:
+    note = f"Far from all the others, and left out of the choice: {_listed('row', numbers)}."
+    if not len(clusters):
+        return note
+    others = k - len(clusters)
+    return f"{note} Far rows form {_listed('cluster', clusters)}, and the rest form {others} clusters."
 
 
 def _read_range(ks: Any) -> list[int]:

@@ -1,0 +1,92 @@
+"""The choice of k: a range is scored without the far rows, and the best is finished on all the rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..data import steps
+from ..data.input_rows import InputRows
+from .far_rows import FarRows
+from .finishing import Clustering, finish_centers
+from .hard import as_start, hard_lloyd
+from .k_range import KRange, Scores, best_of
+from .lloyd import Run
+from .options import Limits, SearchOptions
+from .search.optimal_1d import optimal_centers
+from .search.search import Search
+
+
+class Finished(NamedTuple):
+    """A clustering of all the rows, as a model holds it."""
+
+    run: Run
+    clustering: Clustering
+    far_clusters: Array  # the numbers of those that are mostly far rows
+
+
+class KChoice:
+    """Only `best_k` and the table count the far rows' centers. The `k` of the options is not used."""
+
+    def __init__(
+        self, rows: InputRows, far: FarRows, ks: list[int] | None, options: SearchOptions, limits: Limits
+    ) -> None:
+        self.far = far
+        self._rows = rows
+        self._options = options
+        self._limits = limits
+        self._range = KRange(far.rest, options.effort, limits, options.rng)
+        if ks and len(far.numbers):
+            ks = sorted({min(k, far.rest.n) for k in ks})
+        scored = self._range.score(ks) if ks else self._range.widen_to_the_best()
+        self._scores = {scores.k: scores for scores in scored}
+        self._far_centers = far.centers_beside(best_of(self._scores.values()).k)
+        self._k, self.finished = self._finish_the_best()
+        self.best_k = int(self._k) + len(self._far_centers)
+        self.is_last_tried = len(self._scores) > 1 and self._k == max(self._scores)
+        score = self._scores[self._k].silhouette
+        self.is_clear = bool(score > 0 and self._range.silhouette.is_clear(score, self._k, options.rng))
+
+    def table(self, inertia: float) -> dict[str, Array]:
+        """`inertia` is that of all the rows. What the scored rows leave of it is the far rows' cost."""
+        found = [scores._replace(cost=self.far.rest.inertia(scores.cost)) for scores in self._scores.values()]
+        table = {name: np.array([getattr(scores, name) for scores in found]) for name in Scores._fields}
+        is_best = table["k"] == self._k
+        if len(self.far.numbers):
+            table["cost"] += max(0.0, inertia - table["cost"][is_best].item())
+        table["cost"][is_best] = inertia
+        table["k"] += len(self._far_centers)
+        return table
+
+    def _finish_the_best(self) -> tuple[int, Finished]:
+        """Finishing moves the centers, and so the silhouette. If another k then leads, it is finished too."""
+        finished: dict[int, Finished] = {}
+        while (k := best_of(self._scores.values()).k) not in finished:
+            finished[k] = self._finish(k)
+        return k, finished[k]
+
+    def _finish(self, k: int) -> Finished:
+        """Run Lloyd's loop on all the rows, and put the scores of its result in the place of those for k."""
+        rows = self._rows
+        start = as_start(rows, np.concatenate([self._best_start(k), self._far_centers]))
+        stand_in = None if len(self.far.numbers) else self._range.stand_in
+        run = hard_lloyd(rows, start, self._limits, accelerate=True, stand_in=stand_in)
+        clustering = finish_centers(rows, run.centers, rows.source.center_type, by_size=True)
+        is_near = self._range.can_label(clustering.centers)
+        near = clustering.centers[is_near]
+        self._scores[k] = self._range.scores_of(near)._replace(k=k)
+        scored_weights = np.zeros(len(start))
+        scored_weights[is_near] = self._range.rows.reduce(steps.tally, near).weights
+        return Finished(run, clustering, np.flatnonzero(2 * scored_weights < clustering.tally.weights))
+
+    def _best_start(self, k: int) -> Array:
+        """The range's centers, unless the optimum is known or a search that was asked for does better."""
+        rows = self._range.rows
+        optimum = optimal_centers(rows, k)
+        if optimum is not None:
+            return optimum
+        grown = self._range.centers[k]
+        if self._options.restarts == 1 and self._options.init == "k-means++":
+            return grown
+        searched = Search(rows, self._options._replace(k=k), self._limits).run().centers
+        return min(grown, searched, key=lambda centers: rows.reduce(steps.tally, centers).cost)
