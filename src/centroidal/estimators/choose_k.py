@@ -60,6 +60,8 @@ class Choice:
 
     def _renumbered(self, numbers: Array) -> "Choice":
         """For a reader who knows the rows by other numbers."""
+        if not len(self.far_rows):
+            return self
         far_rows = np.sort(numbers[self.far_rows])
         notes = [note.replace(_listed("row", self.far_rows), _listed("row", far_rows)) for note in self.notes]
         return replace(self, notes=notes, far_rows=far_rows)
