@@ -20,7 +20,7 @@ _RENUMBERED_AT_ONCE = 2**15  # labels, which stay within the cache
 
 def _first_equals(centers: Array) -> Array:
     """For each center, the lowest-numbered one with the same bits."""
-    keys = centers.view(np.dtype((np.void, centers.strides[0]))).ravel()
+    keys = centers.view(np.dtype((np.void, centers.itemsize * centers.shape[1]))).ravel()
     order = keys.argsort(kind="stable")
     return order[keys.searchsorted(keys, sorter=order)]
 

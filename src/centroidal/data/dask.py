@@ -10,12 +10,12 @@ import dask.array as da
 import numpy as np
 from dask.base import get_scheduler
 
-from ..arrays import Array, float_type, is_dask, is_sparse, to_host
+from ..arrays import Array, float_type, is_dask, is_sparse, native_type
 from ..blocks.block import UNWEIGHTED, Block
 from ..blocks.dense import DenseBlock
 from ..slabs import runs
 from .files import CACHE_BYTES
-from .inputs import check_weights, native_type, read_rows, weight_unit
+from .inputs import check_weights, read_rows, read_table, weight_unit
 from .rows import MemoryRows, PerRow
 from .source import Kept, Source, merge_all
 
@@ -196,13 +196,7 @@ def _clean(d: int, dtype: np.dtype, chunk: Any) -> Array:
 
 
 def _as_weights(part: Any) -> Array:
-    """A missing weight is NaN."""
-    try:
-        if hasattr(part, "iloc"):
-            part = part.to_numpy(np.float64, na_value=np.nan)
-        return np.asarray(to_host(part), np.float64)
-    except (TypeError, ValueError):
-        raise ValueError("sample_weight must hold numbers, one for each row.") from None
+    return np.asarray(read_table(part, "sample_weight").values, np.float64)
 
 
 def _make_block(X: Array, weights: Array, offset: int) -> Block:

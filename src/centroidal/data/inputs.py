@@ -61,11 +61,6 @@ def column_names(X: Any) -> Array | None:
     return read_table(X).names if is_dataframe(X) else None
 
 
-def dataframe_values(frame: Any) -> Any:
-    """The values of a frame, with missing cells as NaN."""
-    return read_table(frame).values
-
-
 def read_rows(X: Any, n_jobs: int | None = 1) -> Any:
     """A C-ordered 2-D array of a type that the kernels read, copied only if it must be."""
     if type(X) is np.ndarray and X.dtype in NATIVE_TYPES and X.ndim == 2 and X.size and _is_packed(X):

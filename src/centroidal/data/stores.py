@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import shards
-from ..arrays import Array
-from .inputs import native_type, read_rows
+from ..arrays import Array, native_type
+from .inputs import read_rows
 from .npy_rows import NpyRows
 
 CHUNK_VALUES = 2**23  # in one block: enough to hide the cost of a call, at any k

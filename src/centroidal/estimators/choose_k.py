@@ -102,7 +102,7 @@ def choose_k(
             "choose_k tries many k, so it takes no n_clusters and no init of its own. Pass the range as ks."
         )
     given = None if ks is None else _read_range(ks)
-    model = KMeans(given[-1] if given else 2, **fit_options)
+    model = KMeans(given[-1] if given else 2, **fit_options)._with_plain_options()
     source = model._read_training(X, sample_weight)
     with progress_bar(model.verbose) as progress:
         rows = _load(model, source)
@@ -174,4 +174,4 @@ def _read_range(ks: Any) -> list[int]:
     given = list(ks) if np.iterable(ks) else []
     if not given or not all(is_whole(k) and k > 0 for k in given) or max(given) == 1:
         raise ValueError(f"ks must hold positive integers, one at least 2, such as range(2, 11), not {ks!r}.")
-    return sorted(set(given))
+    return sorted(set(map(int, given)))

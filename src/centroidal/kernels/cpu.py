@@ -36,7 +36,6 @@ else:
     POINTS_AT_ONCE = 4
     PANEL_ROWS = 5
 
-CACHE_LINE = 64  # bytes that one prefetch brings in
 PANEL = 16  # centers in a panel; larger groups have looser bounds, smaller ones idle lanes
 SPAN = 8  # columns handled at once along a row
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
-from .cpu import CACHE_LINE, SPAN, TILE_ROWS
+from ..arrays import CACHE_LINE, Array
+from .cpu import SPAN, TILE_ROWS
 from .jit import inline
 from .simd.memory import gather, gather_four, load, load_head, prefetch, store
 from .simd.vector import cast, lane_numbers, minimum

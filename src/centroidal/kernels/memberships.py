@@ -8,13 +8,13 @@ from ..arrays import Array
 from .cpu import SPAN, TILE_ROWS
 from .distance_kinds import PRODUCTS
 from .jit import inline, kernel
+from .nearest import FRACTION_BITS
 from .simd.memory import load, load_head, store
 from .simd.pairs import score_tile
 from .simd.vector import cast, fill, fma, maximum, minimum, reinterpret, total, where
 
-_FRACTION_BITS = 52  # of a float64, below its exponent field
-_EXPONENT_MASK = -(1 << _FRACTION_BITS)
-_ROUNDER = 1.5 * 2.0**_FRACTION_BITS  # adding this leaves a float64's nearest integer in its low bits
+_EXPONENT_MASK = -(1 << FRACTION_BITS)
+_ROUNDER = 1.5 * 2.0**FRACTION_BITS  # adding this leaves a float64's nearest integer in its low bits
 _ROOT_HALF_BITS = 0x3FE6A09E667F3BCD  # sqrt(1/2)
 _LEAST_EXPONENT = -900  # smaller powers of two count as zero, well clear of the slow subnormal numbers
 _TINY = 1e-300  # smaller shares count as zero, since `_log2` takes only normal numbers
@@ -32,7 +32,7 @@ def _exp2(x: Array) -> Array:
     series = fill(0.0, SPAN)
     for coefficient in _EXP2_SERIES:
         series = fma(series, fraction, coefficient)
-    scaled = reinterpret(series, np.int64) + (reinterpret(rounded, np.int64) << _FRACTION_BITS)
+    scaled = reinterpret(series, np.int64) + (reinterpret(rounded, np.int64) << FRACTION_BITS)
     return where(_LEAST_EXPONENT < x, reinterpret(scaled, np.float64), 0)  # noqa: SIM300
 
 
@@ -46,7 +46,7 @@ def _log2(x: Array) -> Array:
     series = fill(0.0, SPAN)
     for coefficient in _LOG2_SERIES:
         series = fma(series, ratio * ratio, coefficient)
-    whole_part = cast(cast(exponent >> _FRACTION_BITS, np.int32), np.float64)
+    whole_part = cast(cast(exponent >> FRACTION_BITS, np.int32), np.float64)
     return fma(series, ratio, whole_part)
 
 

@@ -23,7 +23,7 @@ from .simd.vector import bits, fill, magnitude, maximum, minimum, raised, reinte
 SMALLEST_TRUSTED = 1e-270
 LARGEST_TRUSTED = 1e300  # a rival that overflowed is, beyond doubt, farther than this
 
-_FRACTION_BITS = 52  # of a float64, below its exponent field
+FRACTION_BITS = 52  # of a float64, below its exponent field
 _BIAS = 1023  # the exponent field of 1.0
 
 
@@ -58,9 +58,9 @@ def scale_for(least_gap: Array) -> Array:
     `least_gap` is the least, over the centers, of a row's largest gap in any column. Scaled, the
     lowest score is then between 2^-power and the number of columns.
     """
-    field = reinterpret(least_gap, np.int64) >> _FRACTION_BITS
+    field = reinterpret(least_gap, np.int64) >> FRACTION_BITS
     opposite = maximum(2 * _BIAS - 1 - field, 1)
-    return reinterpret(opposite << _FRACTION_BITS, np.float64)
+    return reinterpret(opposite << FRACTION_BITS, np.float64)
 
 
 @kernel

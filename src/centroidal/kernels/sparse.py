@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
-from .cpu import CACHE_LINE, SPAN
+from ..arrays import CACHE_LINE, Array
+from .cpu import SPAN
 from .float_screen import FLOOR
 from .jit import inline, kernel
 from .layout import weight_of

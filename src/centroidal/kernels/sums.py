@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
-from .cpu import CACHE_LINE, TILE_ROWS
+from ..arrays import CACHE_LINE, Array
+from .cpu import TILE_ROWS
 from .jit import inline, kernel
 from .layout import weight_of
 from .simd.memory import append_lanes, item, load, load_head, prefetch, store
