@@ -9,6 +9,7 @@ from ..data import steps
 from ..data.input_rows import InputRows
 from .far_rows import FarRows
 from .finishing import Clustering, finish_centers
+from .focus import cluster_in_focus
 from .hard import as_start, hard_lloyd
 from .k_range import KRange, Scores, best_of
 from .lloyd import Run
@@ -17,9 +18,15 @@ from .search.optimal_1d import optimal_centers
 from .search.search import Search
 
 
+class _Fit(NamedTuple):
+    run: Run
+    clustering: Clustering
+
+
 class Finished(NamedTuple):
     """A clustering of all the rows, as a model holds it."""
 
+    rows: InputRows  # in the focus that it was found in
     run: Run
     clustering: Clustering
     far_clusters: Array  # the numbers of those that are mostly far rows
@@ -67,17 +74,25 @@ class KChoice:
 
     def _finish(self, k: int) -> Finished:
         """Run Lloyd's loop on all the rows, and put the scores of its result in the place of those for k."""
-        rows = self._rows
-        start = as_start(rows, np.concatenate([self._best_start(k), self._far_centers]))
-        stand_in = None if len(self.far.numbers) else self._range.stand_in
-        run = hard_lloyd(rows, start, self._limits, accelerate=True, stand_in=stand_in)
-        clustering = finish_centers(rows, run.centers, rows.source.center_type, by_size=True)
-        is_near = self._range.can_label(clustering.centers)
-        near = clustering.centers[is_near]
+        metric = self._rows.metric
+        start = as_start(self._rows, np.concatenate([self._best_start(k), self._far_centers]))
+        rows, (run, clustering) = cluster_in_focus(self._rows, lambda rows: self._sweep(rows, start))
+        centers = clustering.centers if rows is self._rows else metric.embed_centers(clustering.published)
+        is_near = self._range.can_label(centers)
+        near = centers[is_near]
         self._scores[k] = self._range.scores_of(near)._replace(k=k)
         scored_weights = np.zeros(len(start))
         scored_weights[is_near] = self._range.rows.reduce(steps.tally, near).weights
-        return Finished(run, clustering, np.flatnonzero(2 * scored_weights < clustering.tally.weights))
+        return Finished(rows, run, clustering, np.flatnonzero(2 * scored_weights < clustering.tally.weights))
+
+    def _sweep(self, rows: InputRows, start: Array) -> _Fit:
+        """`rows` may be in a closer focus than `start` is."""
+        stand_in = None if len(self.far.numbers) else self._range.stand_in
+        if rows is not self._rows:
+            start = as_start(rows, rows.metric.embed_centers(self._rows.metric.unembed(start)))
+            stand_in = None
+        run = hard_lloyd(rows, start, self._limits, accelerate=True, stand_in=stand_in)
+        return _Fit(run, finish_centers(rows, run.centers, rows.source.center_type, by_size=True))
 
     def _best_start(self, k: int) -> Array:
         """The range's centers, unless the optimum is known or a search that was asked for does better."""

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..arrays import Array
-from .inputs import native_type
+from ..arrays import Array, native_type
 
 _MOST_MAPS = 64  # kept open. Each holds a file handle, of which macOS allows 256
 

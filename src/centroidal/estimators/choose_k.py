@@ -10,7 +10,6 @@ from ..algorithms.far_rows import FarRows, find_far_rows
 from ..algorithms.k_choice import KChoice
 from ..algorithms.options import Limits
 from ..arrays import Array, is_tensor
-from ..blocks.values import BadValueError
 from ..data.input_rows import InputRows
 from ..data.inputs import like_input
 from ..data.source import Source
@@ -114,7 +113,8 @@ def choose_k(
             with_all = KChoice(rows, FarRows.none(rows), given, options, limits)
             chosen = with_all if with_all.is_clear else chosen
         model.n_clusters = chosen.best_k
-        fitted = model._describe(rows, Found(chosen.finished.run, chosen.finished.clustering, {}))
+        rows, run, clustering, _ = chosen.finished
+        fitted = model._describe(rows, Found(run, clustering, {}))
     scores = chosen.table(fitted["inertia_"])
     if is_tensor(X):
         fitted = {name: like_input(value, X) for name, value in fitted.items()}
@@ -137,7 +137,7 @@ def _load(model: KMeans, source: Source) -> InputRows:
         return rows
     try:
         return InputRows(source, others.metric).load()
-    except BadValueError:  # a far row overflows in the others' units
+    except ValueError:  # a far row overflows in the others' units
         return rows
 
 

@@ -15,9 +15,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import CACHE_LINE, Array
 from .costs import pair_cost
-from .cpu import BYTE_BIAS, CACHE_LINE, PANEL, PANEL_ROWS, SPAN
+from .cpu import BYTE_BIAS, PANEL, PANEL_ROWS, SPAN
 from .distance_kinds import SQUARES
 from .float_screen import CEILING, DOWN, FLOOR, UP
 from .jit import inline, kernel
