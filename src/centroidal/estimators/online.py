@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..algorithms.stream.sequential import Sequential
+from ..algorithms.stream.sequential import Checkpoint, Sequential
 from ..arrays import Array, to_host
 from ..data.features import (
     LARGEST_WEIGHT,
@@ -22,6 +22,7 @@ from ..data.features import (
 from ..kernels.online import step_packed
 from ..metrics.metric import Metric
 from ..metrics.table import TABLE
+from .numpy_scalars import to_builtin
 from .options import check_options
 from .river import Clusterer
 from .saving import Saveable, is_table, require
@@ -49,7 +50,9 @@ class OnlineKMeans(Saveable, Clusterer):
     seed : int or None
         For those draws.
     revive : bool
-        Move a center that its random start has stranded to a badly served row.
+        Move a center that its random start has stranded to a badly served row or, if it is
+        stranded again, into a crowded cluster. It is then the running mean of its rows, until that
+        would move it less than `halflife` does.
 
     Examples
     --------
@@ -73,16 +76,16 @@ class OnlineKMeans(Saveable, Clusterer):
         *,
         revive: bool = True,
     ) -> None:
-        self.n_clusters = n_clusters
-        self.mu = mu
-        self.sigma = sigma
-        self.p = p
-        self.seed = seed
-        self.revive = revive
+        self.n_clusters = to_builtin(n_clusters)
+        self.mu = to_builtin(mu)
+        self.sigma = to_builtin(sigma)
+        self.p = to_builtin(p)
+        self.seed = to_builtin(seed)
+        self.revive = to_builtin(revive)
         check_options(vars(self))
-        self._rng = random.Random(int(seed) if isinstance(seed, np.integer) else seed)
+        self._rng = random.Random(self.seed)
         self._features = Features()
-        self._model = Sequential(n_clusters, None, p, revive)
+        self._model = Sequential(self.n_clusters, None, self.p, self.revive)
         self.halflife = halflife
 
     @property
@@ -92,7 +95,7 @@ class OnlineKMeans(Saveable, Clusterer):
     @halflife.setter
     def halflife(self, value: float | None) -> None:
         check_options({"halflife": value})
-        self._halflife = value
+        self._halflife: float | None = to_builtin(value)
         self._model.set_rate(value)
 
     @property
@@ -156,9 +159,13 @@ class OnlineKMeans(Saveable, Clusterer):
                     return label
             except (KeyError, struct.error):
                 pass  # the slow way takes other features, and names what is wrong
-        label = int(self._run(*read_row(x), read_weight(w))[0])
-        features.expect(len(x))
-        return label
+        names, values = read_row(x)
+        weights = read_weight(w)
+        features.expect(len(names))
+        if not w or all(map(features.numbers.__contains__, names)):
+            return int(self._model.run(*features.select(names, values), weights)[0])
+        # One row is learned in one atomic step, so only its new features can need undoing.
+        return int(self._learn(names, values, weights, self._model.checkpoint(0))[0])
 
     def learn_one(self, x: Row, w: float = 1.0) -> None:
         """Learn a row. A weight of 2 is like the row twice."""
@@ -171,22 +178,39 @@ class OnlineKMeans(Saveable, Clusterer):
     def learn_many(self, X: Any, w: Any = None) -> None:
         """Learn the rows of an array or a frame, just as a loop over them would."""
         names, values = read_batch(X, self._features)
-        self._run(names, values, batch_weights(w, len(values)))
+        self._learn(names, values, batch_weights(w, len(values)), self._model.checkpoint(len(values)))
 
     def predict_many(self, X: Any) -> Any:
         """The nearest center of each row of an array or a frame."""
         names, values = read_batch(X, self._features)
-        return like_batch(self._run(names, values, np.zeros(len(values))), X)
+        return like_batch(self._model.run(*self._features.select(names, values), np.zeros(len(values))), X)
 
-    def _run(self, names: list[Hashable], X: Array, weights: Array) -> Array:
+    def _learn(self, names: list[Hashable], X: Array, weights: Array, checkpoint: Checkpoint) -> Array:
+        """Learn and label all the rows or, if anything is raised, go back to the checkpoint."""
+        features = self._features
+        known = len(features.numbers)
+        rng_state = None  # is slow to fetch, and only new features draw
         labels = np.empty(len(X), np.int32)
-        for new, part in self._features.stretches(names, X, weights):
-            if new:
-                draws = [self._rng.gauss(self.mu, self.sigma) for _ in range(self.n_clusters * len(new))]
-                self._model.widen(np.array(draws).reshape(self.n_clusters, -1))
-                self._features.add(new)
-            labels[part] = self._model.run(*self._features.select(names, X[part]), weights[part])
+        try:
+            for new, part in features.stretches(names, X, weights):
+                if new:
+                    rng_state = rng_state or self._rng.getstate()
+                    self._add_features(new)
+                rows, numbers = features.select(names, X[part])
+                labels[part] = self._model.run(rows, numbers, weights[part], checkpoint.journal)
+        except BaseException:
+            if self._model.can_roll_back(checkpoint):
+                self._model.roll_back(checkpoint)
+                self._features = Features(list(features.numbers)[:known])
+                self._rng.setstate(rng_state or self._rng.getstate())
+            raise
         return labels
+
+    def _add_features(self, names: list[Hashable]) -> None:
+        count = self.n_clusters * len(names)
+        draws = np.fromiter((self._rng.gauss(self.mu, self.sigma) for _ in range(count)), np.float64, count)
+        self._model.widen(draws.reshape(self.n_clusters, -1))
+        self._features.add(names)
 
     def __getstate__(self) -> dict[str, Any]:
         options = {name: getattr(self, name) for name in _OPTIONS}

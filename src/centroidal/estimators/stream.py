@@ -25,6 +25,8 @@ from ..data.features import (
 from ..kernels.distance_kinds import SQUARES
 from ..kernels.online import step_packed
 from ..kernels.reach import LIMIT
+from ..slabs import slabs
+from .numpy_scalars import to_builtin
 from .options import check_options, generator
 from .river import Clusterer
 from .saving import Saveable, is_table, require
@@ -69,15 +71,15 @@ class StreamKMeans(Saveable, Clusterer):
     def __init__(
         self, n_clusters: int = 8, *, summary_size: int | str = "auto", random_state: Any = None
     ) -> None:
-        self.n_clusters = n_clusters
-        self.summary_size = summary_size
-        self.random_state = random_state
+        self.n_clusters = to_builtin(n_clusters)
+        self.summary_size = to_builtin(summary_size)
+        self.random_state = to_builtin(random_state)
         check_options(vars(self))
-        if not isinstance(summary_size, str) and summary_size < 2 * n_clusters:
+        if not isinstance(summary_size, str) and self.summary_size < 2 * self.n_clusters:
             raise ValueError(f"summary_size must be at least twice n_clusters, not {summary_size}.")
         seed = int(generator(random_state).integers(2**53))
         self._features = Features()
-        self._stream = Stream(Summary(n_clusters, 0, seed, np.empty((0, 0)), np.empty(0)))
+        self._stream = Stream(Summary(self.n_clusters, 0, seed, np.empty((0, 0)), np.empty(0)))
 
     @property
     def cluster_centers_(self) -> Array:
@@ -98,12 +100,14 @@ class StreamKMeans(Saveable, Clusterer):
         if type(x) is dict and len(x) == features.whole and 0 < w < LARGEST_WEIGHT:
             try:
                 values = features.get(x)
-                if math.hypot(*values) < LIMIT:  # fails for anything but ordinary numbers
-                    return self._stream.store_one(values, w)
+                # `hypot` fails for anything but ordinary numbers.
+                if math.hypot(*values) < LIMIT and self._stream.store_one(values, w):
+                    return
             except (KeyError, TypeError, OverflowError):
                 pass  # the slow way takes other features, and names what is wrong
-        self._learn(*read_row(x), read_weight(w))
-        self._features.expect(len(x))
+        names, values = read_row(x)
+        features.expect(len(names))
+        self._learn(names, values, read_weight(w))
 
     def learn_many(self, X: Any, w: Any = None) -> None:
         """Learn the rows of an array or a frame, just as a loop over them would."""
@@ -126,7 +130,9 @@ class StreamKMeans(Saveable, Clusterer):
                     return label
             except (KeyError, struct.error):
                 pass  # the slow way takes other features, and names what is wrong
-        return int(self._label(*read_row(x))[0])
+        names, values = read_row(x)
+        features.expect(len(names))
+        return int(self._label(names, values)[0])
 
     def predict_many(self, X: Any) -> Any:
         """`predict_one` for each row of an array or a frame."""
@@ -144,8 +150,7 @@ class StreamKMeans(Saveable, Clusterer):
             raise TypeError(f"merge takes another StreamKMeans, not {type(other).__name__}.")
         theirs = other._stream.summary
         points, weights, lost = theirs.up_to(theirs.count)
-        self._learn(list(other._features.numbers), points.copy(), weights.copy())
-        self._stream.add_loss(lost)
+        self._learn(list(other._features.numbers), points.copy(), weights.copy(), lost)
         return self
 
     def _read_whole(self, X: Any) -> tuple[list[Hashable], Array]:
@@ -173,22 +178,44 @@ class StreamKMeans(Saveable, Clusterer):
             return label_rows(X, model.centers.copy(), SQUARES, None)
         return model.run(X, numbers, np.zeros(len(X)))
 
-    def _learn(self, names: list[Hashable], X: Array, weights: Array) -> None:
+    def _learn(self, names: list[Hashable], X: Array, weights: Array, lost: float | None = None) -> None:
+        """Learn all the rows or, if anything is raised, none. `lost` is that of another stream's points."""
         features = self._features
-        stream = self._stream
-        for new, part in features.stretches(names, X, weights):
-            if new:
-                features.add(new)
-                stream.widen(len(new))
-                stream.summary.size = stream.summary.size or self._size(len(new))
-            rows, numbers = features.select(names, X[part])
-            if not rows.size:
-                continue
-            if names != list(features.numbers):
-                given = rows
-                rows = np.zeros((len(given), len(features.numbers)))
+        known = len(features.numbers)
+        checkpoint = self._stream.summary.checkpoint(len(X))
+        try:
+            for new, part in features.stretches(names, X, weights):
+                if new:
+                    self._add_features(new)
+                self._store(names, X[part], weights[part])
+            if lost is not None:
+                self._stream.add_loss(lost)
+        except BaseException:
+            self._stream = Stream(checkpoint.restore())
+            self._features = Features(list(features.numbers)[:known])
+            raise
+
+    def _add_features(self, names: list[Hashable]) -> None:
+        summary = self._stream.summary
+        self._features.add(names)
+        self._stream.widen(len(names))
+        summary.size = summary.size or self._size(len(names))
+
+    def _store(self, names: list[Hashable], X: Array, weights: Array) -> None:
+        """Rows that bring no new feature. They go in slabs, since widening or sifting them makes copies."""
+        features = self._features
+        d = len(features.numbers)
+        is_whole = names == list(features.numbers)
+        for part in slabs(len(X), max(d, len(names), 1)):
+            rows = X[part]
+            if not is_whole:
+                given, numbers = features.select(names, rows)
+                if not given.size:
+                    return
+                rows = np.zeros((len(given), d))
                 rows[:, numbers] = given
-            stream.learn(rows, weights[part])
+            if rows.size:
+                self._stream.learn(rows, weights[part])
 
     def _size(self, d: int) -> int:
         if not isinstance(self.summary_size, str):

@@ -1,14 +1,11 @@
-"""Sequential k-means (MacQueen 1967), one row at a time.
+"""Sequential k-means (MacQueen 1967), one row at a time, on the state of `online_state.py`.
 
-A call must cost well under a microsecond, so the whole state is one float64 array:
+These kernels keep the GIL, which makes each call atomic. Each call writes the whole row in hand
+before it reads any, so threads that only label rows can share a state.
 
-- the header;
-- the rows that each center has won, and then the row at which each last won;
-- a *line* for each feature: its coordinate in every center, the weight that each of those has
-  seen, and its value in the row in hand.
-
-Each list of centers is padded to LANES places. These kernels keep the GIL, which makes each call
-atomic.
+A *journal* keeps each center as it was before a batch first moved it. It holds the number of
+features to keep, the length filled so far, the place of each center's entry (0 if it has none), and
+the entries: a coordinate and its weight for each feature.
 """
 
 import functools
@@ -18,150 +15,69 @@ import numpy as np
 from ..arrays import Array
 from .cpu import SPAN
 from .jit import inline, kernel, seldom
-from .nearest import add_term, is_trusted, keep_nearer, scale_for
+from .online_state import (
+    COST_SCALE,
+    EXCESS,
+    FEATURES,
+    LARGEST_SCALE,
+    RATE,
+    REVIVED,
+    ROWS_SEEN,
+    RUNNING_MEAN,
+    SURPRISE,
+    UNPROVEN,
+    USUAL,
+    K,
+    find_nearest,
+    layout,
+    record_at,
+)
 from .reach import LIMIT
+from .revival import count_win, find_stranded, revive
 from .simd.memory import load, packed_item, store
-from .simd.vector import bits, fill, first_bit, lane_numbers, least, magnitude, maximum, minimum, where
+from .simd.vector import fill, lane_numbers, maximum, minimum, where
 
-# Places in the header.
-K = 0
-LANES = 1  # k, rounded up to whole spans
-FEATURES = 2
-RATE = 3  # the share of the way that a center moves toward a row, or RUNNING_MEAN
-POWER = 4  # of the Minkowski distance
-ROWS_SEEN = 5
-UNPROVEN = 6  # centers that may yet be called stranded
-WATCHED = 7  # rows since the watch for a badly served one began
-WORST = 8  # the highest cost in that watch
-USUAL = 9  # the cost expected of a unit of weight
-EXCESS = 10  # the sum of what rows have cost beyond that
-SURPRISE = 11  # the most that EXCESS has been
-HEADER = 16  # its length, in whole spans
+# Places in a journal.
+KEPT_FEATURES = 0
+_FILLED = 1
+ENTRY_PLACES = 2
 
-RUNNING_MEAN = -1  # as the RATE: each center stays the mean of its rows
-PROVEN = 8  # rows that a center must win before it is never called stranded
-_WATCH = 10  # rows that are watched for the worst cost, and then tried against it
-_NEARLY_WORST = 0.7  # a row at this share of the worst cost is badly served; it need not set a record
-# A center with a fair share wins one row in k, and so idles for 5k rows with a chance of about e^-5.
-# The further rows make that rarer still where k is small.
-_IDLE_PER_CENTER = 5
-_IDLE_EXTRA = 10
-_LARGEST_SCALE = 2.0**1023  # the largest power of two in float64
 _PACKED_BYTES = 8  # of a float64
 
 _atomic = functools.partial(kernel, nogil=False)
 
 
-@inline
-def _layout(state: Array) -> tuple[int, int, int]:
-    """The centers in whole spans, the first feature's line, and the length of a line."""
-    lanes = int(state[LANES])
-    return lanes, HEADER + 2 * lanes, 2 * lanes + SPAN
-
-
-@inline
-def _lowest_score(state: Array, scale: float) -> tuple[int, float]:
-    """The center of lowest score for the row in hand, and that score. NaN cells are left out."""
-    lanes, first, step = _layout(state)
-    stop = first + int(state[FEATURES]) * step
-    power = state[POWER]
-    label = 0
-    best = np.inf
-    for j in range(0, lanes, SPAN):
-        scores = where(lane_numbers(SPAN) < int(state[K]) - j, fill(0.0, SPAN), np.inf)
-        for line in range(first, stop, step):
-            x = state[np.uint64(line + 2 * lanes)]
-            if x == x:
-                scores = add_term(scores, (load(state, line + j, SPAN) - x) * scale, power)
-        low = least(scores)
-        best, label = keep_nearer(low, j + first_bit(bits(scores == low)), best, label)
-    return label, best
-
-
-@inline
-def _largest_gap(state: Array, j: int) -> float:
-    """Between the row in hand and center j, in any feature. `maximum` drops the NaN cells."""
-    lanes, first, step = _layout(state)
-    largest = 0.0
-    for line in range(first, first + int(state[FEATURES]) * step, step):
-        gap = state[np.uint64(line + j)] - state[np.uint64(line + 2 * lanes)]
-        largest = maximum(magnitude(gap), largest)
-    return largest
-
-
 @seldom
-def _nearest_rescaled(state: Array, label: int) -> int:
-    """The nearest center, where the score of the one at `label` cannot be trusted."""
-    if _largest_gap(state, label) == 0:
-        return label
-    least_gap = np.inf
-    for j in range(int(state[K])):
-        least_gap = minimum(_largest_gap(state, j), least_gap)
-    scale = scale_for(least_gap)
-    if not is_trusted(add_term(0.0, least_gap * scale, state[POWER])):
-        # Powers in the hundreds underflow even from 1/2, so the gap is brought to 1 itself.
-        scale = minimum(1 / least_gap, _LARGEST_SCALE)
-    return _lowest_score(state, scale)[0]
+def _write_entry(state: Array, j: int, journal: Array) -> None:
+    lanes, first, step = layout(state)
+    features = int(journal[KEPT_FEATURES])
+    entry = ENTRY_PLACES + int(state[K]) + int(journal[_FILLED])
+    for f in range(features):
+        journal[entry + 2 * f] = state[first + f * step + j]
+        journal[entry + 2 * f + 1] = state[first + f * step + lanes + j]
+    journal[ENTRY_PLACES + j] = entry
+    journal[_FILLED] += 2 * features
 
 
 @inline
-def _nearest(state: Array) -> tuple[int, float]:
-    """The nearest center, as `nearest.py` defines it, and the row's cost there, which is not rescaled."""
-    label, cost = _lowest_score(state, 1.0)
-    if not is_trusted(cost):
-        label = _nearest_rescaled(state, label)
-    return label, cost
-
-
-@inline
-def _find_stranded(state: Array, cost: float) -> int:
-    """A center to move onto this row, or -1. The row must be about the worst served of late."""
-    lanes = int(state[LANES])
-    state[WATCHED] += 1
-    if state[WATCHED] <= _WATCH:
-        state[WORST] = maximum(cost, state[WORST])
-        return -1
-    is_badly_served = cost > _NEARLY_WORST * state[WORST]
-    if is_badly_served or state[WATCHED] == 2 * _WATCH:
-        state[WATCHED] = 0
-        state[WORST] = 0
-    if not is_badly_served:
-        return -1
-    patience = _IDLE_PER_CENTER * state[K] + _IDLE_EXTRA
-    for j in range(int(state[K])):
-        wins = state[HEADER + j]
-        idle = state[ROWS_SEEN] - state[HEADER + lanes + j]
-        if wins < PROVEN and idle > patience * (1 + wins):
-            return j
-    return -1
-
-
-@inline
-def _count_win(state: Array, label: int, cost: float) -> int:
-    """Credit the row to its center, or to a stranded one that is first moved onto it. Return which."""
-    lanes, first, step = _layout(state)
-    stranded = _find_stranded(state, cost)
-    if stranded >= 0:
-        for line in range(first, first + int(state[FEATURES]) * step, step):
-            x = state[line + 2 * lanes]
-            state[line + stranded] = x if x == x else state[line + label]
-            state[line + lanes + stranded] = 0
-        label = stranded
-    state[HEADER + label] += 1
-    state[HEADER + lanes + label] = state[ROWS_SEEN]
-    if state[HEADER + label] == PROVEN:
-        state[UNPROVEN] -= 1
-    return label
+def _keep_center(state: Array, j: int, journal: Array | None) -> None:
+    """An empty journal, like None, keeps nothing."""
+    if journal is not None and len(journal) and not journal[np.uint64(ENTRY_PLACES + j)]:
+        _write_entry(state, j, journal)
 
 
 @inline
 def _move_center(state: Array, label: int, weight: float, numbers: Array, count: int) -> float:
-    """Move a center toward the row in hand. Return the share of the way that its last feature went."""
-    lanes, first, step = _layout(state)
+    """Move a center toward the row in hand. Return the share of the way that its last feature went.
+
+    A revived center started from one noisy row, so it is a running mean while that moves it further.
+    """
+    lanes, first, step = layout(state)
     rate = state[RATE]
     is_running_mean = rate == RUNNING_MEAN
     if weight != 1 and not is_running_mean:
         rate = 1 - (1 - rate) ** weight
+    may_average = is_running_mean or (rate > 0 and state[record_at(state, REVIVED, label)] != 0)
     share = rate
     # A whole vector is stored, since the next row's load would wait on a single value.
     span = label & -SPAN
@@ -173,7 +89,9 @@ def _move_center(state: Array, label: int, weight: float, numbers: Array, count:
         if x == x:
             seen = np.uint64(line + lanes + label)
             state[seen] += weight
-            share = weight / state[seen] if is_running_mean else rate
+            share = rate
+            if may_average and rate * state[seen] < weight:  # RUNNING_MEAN is negative
+                share = weight / state[seen]
             old = load(state, line + span, SPAN)
             new = (x - old) * share + old if share != 1 else fill(x, SPAN)
             store(state, line + span, where(is_own_lane, new, old))
@@ -181,43 +99,57 @@ def _move_center(state: Array, label: int, weight: float, numbers: Array, count:
 
 
 @inline
-def _step(state: Array, weight: float, numbers: Array, count: int) -> int:
+def _note_cost(state: Array, weight: float, score: float, scale: float) -> None:
+    """Add what a row has cost beyond the usual. One too large for a float makes the surprise infinite."""
+    factor = minimum(state[COST_SCALE] / scale, LARGEST_SCALE)
+    state[EXCESS] += weight * (score * factor * factor - state[USUAL])
+    state[SURPRISE] = maximum(state[EXCESS], state[SURPRISE])
+
+
+@inline
+def _step(state: Array, weight: float, numbers: Array, count: int, journal: Array | None) -> int:
     """Label the row in hand and, with a positive weight, learn its `count` features.
 
     Those are the features in `numbers` or, if that is empty, the first `count`.
     """
-    label, cost = _nearest(state)
+    label, score, scale = find_nearest(state)
     if not weight > 0 or not count:
         return label
     state[ROWS_SEEN] += 1
+    _keep_center(state, label, journal)
     if state[UNPROVEN]:
-        label = _count_win(state, label, cost)
+        stranded = find_stranded(state, score, scale)
+        if stranded >= 0:
+            _keep_center(state, stranded, journal)
+            revive(state, stranded, label, weight)
+            label = stranded
+        count_win(state, label)
     share = _move_center(state, label, weight, numbers, count)
-    state[EXCESS] += weight * (cost * (1 - share) - state[USUAL])
-    state[SURPRISE] = maximum(state[EXCESS], state[SURPRISE])
+    if state[COST_SCALE]:
+        _note_cost(state, weight, score * (1 - share), scale)
     return label
 
 
 @_atomic
 def step_packed(state: Array, values: bytes, weight: float) -> int:
     """One row that has every feature, in order. Returns -1, changing nothing, for a bad value."""
-    lanes, first, step = _layout(state)
+    lanes, first, step = layout(state)
     count = len(values) // _PACKED_BYTES
     for f in range(count):
         x = packed_item(values, f)
         if abs(x) > LIMIT:
             return -1
         state[np.uint64(first + f * step + 2 * lanes)] = x
-    return _step(state, weight, state[:0], count)
+    return _step(state, weight, state[:0], count, None)
 
 
 @_atomic
-def step_rows(state: Array, X: Array, numbers: Array, weights: Array, labels: Array) -> None:
+def step_rows(state: Array, X: Array, numbers: Array, weights: Array, journal: Array, labels: Array) -> None:
     """Rows that have the features of these `numbers`. The others count as 0 and do not move."""
-    lanes, first, step = _layout(state)
+    lanes, first, step = layout(state)
     for f in range(int(state[FEATURES])):
         state[np.uint64(first + f * step + 2 * lanes)] = 0
     for i in range(len(X)):
         for place in range(len(numbers)):
             state[np.uint64(first + int(numbers[place]) * step + 2 * lanes)] = X[i, place]
-        labels[i] = _step(state, weights[i], numbers, len(numbers))
+        labels[i] = _step(state, weights[i], numbers, len(numbers), journal)

@@ -1,16 +1,16 @@
 """Condensing rows to a bounded number of points: each is the mean of a small cell of rows."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from ...arrays import Array
 from ...blocks.frame import frame_of
-from ...kernels.bisect import COLUMNS_AT_ONCE, Cells, halve_cells
+from ...kernels.bisect import COLUMNS_AT_ONCE, LARGEST_ROOT, Cells, halve_cells
 from ...threads import spread
 
-_BAND = 6  # a round splits every cell within this factor of the costliest
-_MOST_ROUNDS = 400  # each lowers the largest cost by about that factor, so these span float64's range
+_BAND = math.sqrt(6)  # a round splits every cell whose cost is within a factor of 6 of the highest
 
 
 class Weighted(NamedTuple):
@@ -34,15 +34,25 @@ def condense(rows: Weighted, size: int) -> Weighted:
     weights = rows.weights / unit
     cells = _one_cell(X, room=2 * size + 1)  # a half may come out empty
     used = 1
-    for _ in range(_MOST_ROUNDS):
+    while True:
         chosen = _costliest_cells(cells, used, size)
         if not len(chosen):
             break
         _halve(X, weights, cells, chosen, used)
         used += len(chosen)
     kept = np.flatnonzero(cells.weights)
-    newly_lost = np.sqrt(cells.costs.sum()) * np.sqrt(unit) / cells.scale
-    return Weighted(cells.means[kept, :d], cells.weights[kept] * unit, float(np.hypot(rows.lost, newly_lost)))
+    newly_lost = _root_of_total(cells.roots[:used]) * math.sqrt(unit)
+    return Weighted(cells.means[kept, :d], cells.weights[kept] * unit, add_losses(rows.lost, newly_lost))
+
+
+def add_losses(first: float, second: float) -> float:
+    """The `lost` of two sets of points together. It is always finite."""
+    return min(math.hypot(first, second), LARGEST_ROOT)
+
+
+def _root_of_total(roots: Array) -> float:
+    largest = float(roots.max())
+    return largest * math.sqrt(np.square(roots / largest).sum()) if largest else 0.0
 
 
 def _one_cell(X: Array, room: int) -> Cells:
@@ -54,23 +64,24 @@ def _one_cell(X: Array, room: int) -> Cells:
         spans=np.empty((room, 2), np.intp),
         means=np.empty((room, width)),
         weights=np.zeros(room),
-        costs=np.zeros(room),
-        scale=frame_of(X).scale,
+        roots=np.zeros(room),
+        scales=np.empty(room),
     )
     cells.spans[0] = 0, n
     cells.means[0] = X[0]
-    cells.costs[0] = 1
+    cells.roots[0] = 1
+    cells.scales[0] = frame_of(X).scale
     return cells
 
 
 def _costliest_cells(cells: Cells, used: int, size: int) -> Array:
     """Those to split next, as far as there is room."""
-    costs = cells.costs[:used]
-    chosen = np.flatnonzero(costs > costs.max() / _BAND)
+    roots = cells.roots[:used]
+    chosen = np.flatnonzero(roots > roots.max() / _BAND)
     occupied = max(1, int(np.count_nonzero(cells.weights[:used])))
-    room = min(size - occupied, len(cells.costs) - used)
+    room = min(size - occupied, len(cells.roots) - used)
     if len(chosen) > room:
-        chosen = chosen[np.argpartition(-costs[chosen], room)[:room]]
+        chosen = chosen[np.argpartition(-roots[chosen], room)[:room]]
     return chosen
 
 

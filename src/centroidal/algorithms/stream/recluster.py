@@ -1,5 +1,6 @@
 """Clustering a stream's points with the batch search, under the numbers of an earlier clustering."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +24,7 @@ _LIMITS = Limits(50, 1e-4)
 class Clusters(NamedTuple):
     centers: Array
     weights: Array
-    cost: float  # in the user's units, with that inside the points
+    spread: float  # the root of the mean cost, with that inside the points: the cost itself could overflow
 
 
 def recluster(points: Weighted, k: int, seed: int, earlier: Array | None, effort: str) -> Clusters:
@@ -40,9 +41,10 @@ def recluster(points: Weighted, k: int, seed: int, earlier: Array | None, effort
         else:
             centers = refitted.centers
         tally = rows.reduce(steps.tally, centers)
-    with np.errstate(over="ignore"):
-        cost = tally.costs.sum() * unit / rows.scale / rows.scale + np.square(points.lost)
-    return Clusters(centers, tally.weights * unit, float(cost))
+    weight = float(tally.weights.sum())
+    between = math.sqrt(tally.cost / weight) / rows.scale
+    inside = points.lost / math.sqrt(weight) / math.sqrt(unit)
+    return Clusters(centers, tally.weights * unit, math.hypot(between, inside))
 
 
 def _numbered_after(rows: MemoryRows, earlier: Array, centers: Array) -> Array:

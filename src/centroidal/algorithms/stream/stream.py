@@ -7,15 +7,21 @@ when asked for, by a rule in which the time of asking plays no part:
 2. Later rows move those centers as running means. If they cost more than the earlier rows
    foretold, a nearer round count is taken instead, and at last the count itself.
 3. Each clustering is numbered after an *anchor*: the one at the last power of two.
+
+What has been worked out is kept, and is sound at every moment: a tracker is taken out while it
+moves, so an interrupt or a fork can only lose it.
 """
 
+import os
+import threading
+import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from ...arrays import Array
-from .condense import Weighted, condense
+from .condense import Weighted, add_losses, condense
 from .recluster import recluster
 from .sequential import Sequential
 from .summary import BUFFERS, MOST_SNAPSHOTS, Summary
@@ -26,6 +32,12 @@ _ROUND_BITS = 3  # a round count keeps so many leading bits, and each nearer one
 _ALLOWED_EXCESS = 0.005  # about what a new search could win back
 _CHANCE_EXCESS = 0.7  # over the root of their count: a sum of so many costs strays about this far
 
+# One thread at a time works out a stream's centers. The locks are kept apart from the streams, so that
+# a stream can be copied, and so that a forked child starts with none held.
+_locks: weakref.WeakKeyDictionary["Stream", threading.RLock] = weakref.WeakKeyDictionary()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_locks.clear)
+
 
 @dataclass
 class _Tracker:
@@ -34,7 +46,7 @@ class _Tracker:
     start: int  # that count
     position: int  # the rows that it has seen
     model: Sequential
-    allowed_surprise: float
+    allowed_surprise: float  # in units of the cost of a usual row of weight 1
 
     @property
     def is_surprised(self) -> bool:
@@ -48,6 +60,10 @@ class Stream:
         self._trackers: dict[int, _Tracker] = {}  # for each of the round counts, from the roundest
         self._latest: tuple[int, Sequential] | None = None  # a count of rows, and the centers for it
 
+    def __reduce__(self) -> tuple[type, tuple[Summary]]:
+        """What has been worked out does not travel, since another thread may be adding to it."""
+        return Stream, (self.summary,)
+
     # Learning
 
     def widen(self, count: int) -> None:
@@ -58,7 +74,7 @@ class Stream:
 
     def add_loss(self, lost: float) -> None:
         """Count the cost inside points that another stream condensed."""
-        self.summary.lost = float(np.hypot(self.summary.lost, lost))
+        self.summary.lost = add_losses(self.summary.lost, lost)
         self._forget_centers()
 
     def _forget_centers(self) -> None:
@@ -78,16 +94,17 @@ class Stream:
                 self._store_with_gaps(X[i:done], weights[i:done])
         self._store(X[done:], weights[done:])
 
-    def store_one(self, row: tuple[float, ...], weight: float) -> None:
+    def store_one(self, row: tuple[float, ...], weight: float) -> bool:
+        """Store a whole row, unless that takes more than a free place. Return whether it was stored."""
         summary = self.summary
         used = summary.used
-        if used + 1 < min(len(summary.points), summary.condensed + BUFFERS * summary.size):
-            summary.points[used] = row
-            summary.weights[used] = weight
-            summary.used += 1
-            summary.count += 1
-        else:
-            self._store(np.array([row], np.float64), np.array([weight]))
+        if used + 1 >= min(len(summary.points), summary.condensed + BUFFERS * summary.size):
+            return False
+        summary.points[used] = row
+        summary.weights[used] = weight
+        summary.used += 1
+        summary.count += 1
+        return True
 
     def _store_with_gaps(self, row: Array, weight: Array) -> None:
         if not np.isnan(row).all():
@@ -108,17 +125,17 @@ class Stream:
     def _flush(self) -> None:
         summary = self.summary
         if not summary.flushed:  # the first anchors are all prefixes of the first snapshot
-            summary.snapshots.append(summary.up_to(self._early_counts(summary.count)[-1]).copy())
+            summary.snapshots = [summary.up_to(self._early_counts(summary.count)[-1]).copy()]
         condensed = condense(summary.up_to(summary.count), summary.size)
         summary.replace(condensed)
         self._trackers = {}
         flushes = summary.count // summary.buffer_size
         if flushes.bit_count() == 1:
-            summary.snapshots.append(condensed)
+            summary.snapshots = [*summary.snapshots, condensed]
         if len(summary.snapshots) > MOST_SNAPSHOTS:
             anchors_in_the_first = len(self._anchor_rows(summary.count)) - len(summary.snapshots) + 1
             summary.origin = self._anchor(anchors_in_the_first)
-            del summary.snapshots[0]
+            summary.snapshots = summary.snapshots[1:]
             self._anchors = []
 
     # Anchors
@@ -148,18 +165,22 @@ class Stream:
 
     def model(self) -> Sequential:
         """The centers for the rows so far, of which there must be some."""
-        count = self.summary.count
-        if self._latest is not None and self._latest[0] == count:
-            return self._latest[1]
+        latest = self._latest
+        if latest is None or latest[0] != self.summary.count:
+            with _locks.get(self) or _locks.setdefault(self, threading.RLock()):
+                latest = self._latest = self.summary.count, self._track()
+        return latest[1]
+
+    def _track(self) -> Sequential:
         for level, start in self._round_counts():
-            if level not in self._trackers or self._trackers[level].start != start:
-                self._trackers[level] = self._track_from(start)
-            tracker = self._trackers[level]
+            tracker = self._trackers.pop(level, None)
+            if tracker is None or tracker.start != start:
+                tracker = self._track_from(start)
             if not tracker.is_surprised:
                 self._catch_up(tracker)
+            self._trackers[level] = tracker
             if not tracker.is_surprised:  # the last has no later rows, so nothing can surprise it
                 break
-        self._latest = count, tracker.model
         return tracker.model
 
     def _round_counts(self) -> Iterator[tuple[int, int]]:
@@ -178,12 +199,12 @@ class Stream:
     def _track_from(self, start: int) -> _Tracker:
         summary = self.summary
         anchor = self._anchor(len(self._anchor_rows(start)))
-        centers, sizes, cost = recluster(summary.up_to(start), summary.k, summary.seed, anchor, "stream")
+        centers, sizes, spread = recluster(summary.up_to(start), summary.k, summary.seed, anchor, "stream")
         model = Sequential(summary.k, rate=None, power=2, revive=False)
         model.place(centers, sizes)
-        model.expect(cost / sizes.sum())
-        foretells = 0 < cost < np.inf
-        allowed = cost * (_ALLOWED_EXCESS + _CHANCE_EXCESS / start**0.5) if foretells else 0
+        foretells = 0 < spread < np.inf
+        model.expect(spread if foretells else 0.0)
+        allowed = sizes.sum() * (_ALLOWED_EXCESS + _CHANCE_EXCESS / start**0.5) if foretells else 0
         return _Tracker(start, start, model, allowed)
 
     def _catch_up(self, tracker: _Tracker) -> None:

@@ -1,6 +1,7 @@
 """All that a stream has stored. A saved model holds its fields by these names."""
 
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,8 +14,25 @@ _GROWTH = 8  # of the buffer, each time that it is full, until it has its whole 
 _LARGEST_COUNT = 2**62  # in a file, so that sums of counts fit in 64 bits
 
 
+class Checkpoint(NamedTuple):
+    """What it takes to undo a batch."""
+
+    fields: dict[str, Any]  # of the summary
+    at_risk: Weighted | None  # a copy of the first points, if condensing is going to overwrite them
+
+    def restore(self) -> "Summary":
+        summary = Summary(**self.fields)
+        if self.at_risk is not None:
+            points, weights, _ = self.at_risk
+            summary.points[: len(points)] = points
+            summary.weights[: len(points)] = weights
+        return summary
+
+
 @dataclass
 class Summary:
+    """A `Checkpoint` shares these fields, so none but `points` and `weights` is ever changed in place."""
+
     k: int
     size: int  # the points that rows are condensed to
     seed: int
@@ -45,6 +63,14 @@ class Summary:
         """A view of what stands for the first `count` rows, which must include all the flushed ones."""
         stop = self.used - (self.count - count)
         return Weighted(self.points[:stop], self.weights[:stop], self.lost)
+
+    def checkpoint(self, rows: int) -> Checkpoint:
+        """Prepare to undo new features, and so many rows. Only a batch that fills the buffer needs a copy."""
+        at_risk = None
+        if self.buffered + rows >= self.buffer_size:
+            first = slice(min(self.used, self.size + rows))
+            at_risk = Weighted(self.points[first], self.weights[first]).copy()
+        return Checkpoint(vars(self).copy(), at_risk)
 
     def append(self, X: Array, weights: Array) -> None:
         """Store rows, for which the buffer must have room."""
