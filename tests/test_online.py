@@ -9,10 +9,10 @@ import pandas as pd
 import polars as pl
 import pytest
 from river import checks, cluster, metrics, preprocessing, stream
-from samples import B, run_python, y
+from samples import B, blobs, run_python, y
 from sklearn.metrics import adjusted_rand_score as ari
 
-from centroidal import KMeans, OnlineKMeans, StreamKMeans
+from centroidal import KMeans, OnlineKMeans, StreamKMeans, load
 
 MODELS = {
     "online": lambda: OnlineKMeans(3, seed=1),
@@ -72,6 +72,65 @@ def test_unscaled_data_uses_every_center(X, halflife):
     stuck = OnlineKMeans(3, seed=0, revive=False)
     stuck.learn_many(X)
     assert len(set(stuck.predict_many(X))) == 1
+
+
+def unit_vectors(n, d):
+    """Like sentence embeddings: many weak topics about a common direction."""
+    X = blobs(n, d, 60, 0.5)[0] + 0.3
+    return np.random.default_rng(1).permutation(X / np.linalg.norm(X, axis=1, keepdims=True))
+
+
+@pytest.mark.parametrize(
+    ("k", "halflife", "d"), [(20, 0.01, 384), (20, 0.001, 200), (20, None, 200), (40, 0.1, 99), (8, 0.01, 99)]
+)
+def test_many_columns_do_not_all_go_to_one_center(k, halflife, d):
+    X = unit_vectors(5000, d)
+    for seed in range(3):
+        model = OnlineKMeans(k, halflife, seed=seed)
+        model.learn_many(X)
+        sizes = np.bincount(model.predict_many(X), minlength=k)
+        assert sizes.min() > 0
+        assert sizes.max() < 5 * len(X) / k
+
+
+@pytest.mark.parametrize("halflife", [0.01, 0.001])
+def test_the_first_center_to_win_is_not_left_halfway_to_the_rows(halflife):
+    X = np.tile(B, (3, 1)) + 1000
+    for seed in range(20):
+        model = OnlineKMeans(3, halflife, seed=seed)
+        model.learn_many(X)
+        assert ari(y, model.predict_many(X[:300])) > 0.95
+
+
+def test_resuming_in_the_middle_of_reviving_equals_an_unbroken_run(tmp_path):
+    X = unit_vectors(600, 100)
+    unbroken, resumed = OnlineKMeans(4, 0.01, seed=0), OnlineKMeans(4, 0.01, seed=0)
+    unbroken.learn_many(X)
+    for part in np.array_split(X, 17):
+        resumed.learn_many(part)
+        resumed.save(tmp_path / "model")
+        resumed = load(tmp_path / "model")
+    assert resumed.centers == unbroken.centers
+
+
+def test_a_halflife_of_zero_holds_a_revived_center_still():
+    model = OnlineKMeans(3, 0.001, seed=0)
+    model.learn_many(B + 1000)
+    centers, model.halflife = model.centers, 0
+    model.learn_many(B + 1000)
+    assert model.centers == centers
+
+
+@pytest.mark.parametrize("p", [0.5, 2, 3])
+@pytest.mark.parametrize("far", [1e200, -1e307])
+def test_a_far_cell_does_not_spoil_the_watch_for_stranded_centers(far, p, tmp_path):
+    model = OnlineKMeans(4, p=p, seed=0)
+    for x in dicts([*B[:3] + 1000, [far, 0]]):
+        model.learn_one(x)
+    model.save(tmp_path / "model")
+    model = load(tmp_path / "model")
+    model.learn_many(B + 1000)
+    assert ari(y, model.predict_many(B + 1000)) > 0.8
 
 
 def test_a_running_mean_counts_each_feature_s_own_rows():

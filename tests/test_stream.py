@@ -5,11 +5,14 @@ import pickle
 import numpy as np
 import pytest
 import reference
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from samples import B, blobs, y
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import adjusted_rand_score as ari
 
-from centroidal import KMeans, StreamKMeans
+from centroidal import KMeans, StreamKMeans, load
+from centroidal.algorithms.stream import stream
 from centroidal.algorithms.stream.condense import Weighted, condense
 
 
@@ -41,6 +44,75 @@ def test_condensing_keeps_weight_mean_and_cost():
     )
     few = condense(Weighted(X[rng.integers(7, size=5000)], weights), 100)
     np.testing.assert_allclose(np.unique(few.points, axis=0), np.unique(X[:7], axis=0), rtol=1e-14)
+
+
+@pytest.mark.parametrize("place", [0, 1, 1999])
+@pytest.mark.parametrize(
+    "far", [[1e9], [9.97e36], [-1e300], [1e307, -1e307], [1e20, 1e100, 1e300], [1e300] * 3], ids=str
+)
+def test_far_cells_cost_the_other_rows_only_their_own_points(far, place):
+    X = blobs(2000, 5, 6)[0]
+    X[:, 2] = 0  # so that far cells of both signs leave the mean where it was
+    far_rows = np.tile(X[:1], (len(far), 1))
+    far_rows[:, 2] = far
+    both = np.insert(X, place, far_rows, axis=0)
+    alone = condense(Weighted(X, np.ones(len(X))), 200)
+    small = condense(Weighted(both, np.ones(len(both))), 200 + len(set(far)))
+    is_far = small.points[:, 2] != 0
+    np.testing.assert_array_equal(np.unique(small.points[is_far], axis=0), np.unique(far_rows, axis=0))
+    points, weights, mean = small.points[~is_far], small.weights[~is_far], X.mean(axis=0)
+    assert (len(points), weights.sum()) == (200, 2000)
+    assert small.lost < 1.03 * alone.lost
+    np.testing.assert_allclose(np.average(points, axis=0, weights=weights), mean, atol=1e-10)
+    total = reference.inertia(points, [mean], weights) + small.lost**2
+    assert total == pytest.approx(reference.inertia(X, [mean]))
+
+
+def test_rows_that_share_a_far_cell_are_told_apart_by_their_other_cells():
+    X = np.column_stack([B, np.where(np.arange(300) % 2, 9.97e36, 0)])
+    small = condense(Weighted(X, np.ones(300)), 40)
+    assert set(small.points[:, 2]) == {0, 9.97e36}
+    assert small.lost**2 < 300
+
+
+def test_a_loss_past_the_largest_float_is_saved(tmp_path):
+    X = np.random.default_rng(0).uniform(-1e307, 1e307, (500, 20))
+    model = StreamKMeans(2, summary_size=4, random_state=0).partial_fit(X)
+    model.save(tmp_path / "model")
+    assert load(tmp_path / "model").centers == model.centers
+
+
+@settings(max_examples=25)
+@given(
+    exponent=st.integers(4, 307),
+    sign=st.sampled_from([-1, 1]),
+    place=st.integers(0, 1499),
+    summary_size=st.sampled_from([60, "auto"]),
+)
+def test_a_far_cell_takes_one_cluster_and_leaves_the_others_alone(exponent, sign, place, summary_size):
+    X = blobs(1500, 3, 5, 8.0)[0]
+    others = np.delete(X, place, axis=0)
+    X[place, 1] = sign * float(f"1e{exponent}")
+    alone = StreamKMeans(5, summary_size=summary_size, random_state=0).partial_fit(others)
+    model = StreamKMeans(6, summary_size=summary_size, random_state=0).partial_fit(X)
+    centers = np.delete(model.cluster_centers_, model.predict(X[[place]]), axis=0)
+    assert reference.inertia(others, centers) < 1.01 * reference.inertia(others, alone.cluster_centers_)
+
+
+@pytest.mark.parametrize("unit", [2.0**-600, 1, 2.0**600])
+def test_a_far_row_is_a_surprise_and_ordinary_rows_are_not(unit, monkeypatch):
+    X, truth = blobs(1200, 3, 5, 30.0)
+    X[1030, 0] = 1e5
+    X *= unit
+    model = StreamKMeans(6, random_state=0).partial_fit(X[:1025])
+    model.predict(X[:1])
+    np.testing.assert_array_equal(model.partial_fit(X[1025:1152]).cluster_centers_.max(), X.max())
+
+    monkeypatch.delattr(stream, "recluster")
+    before = model.cluster_centers_
+    labels = model.partial_fit(X[1152:1170]).predict(X[:1000])
+    assert ari(truth[:1000], labels) == 1
+    assert (model.cluster_centers_ != before).any(axis=1).sum() == 5
 
 
 def test_asking_changes_no_later_answer():

@@ -22,6 +22,7 @@ from ..data.features import (
 from ..kernels.online import step_packed
 from ..metrics.metric import Metric
 from ..metrics.table import TABLE
+from ..slabs import SLAB_VALUES, runs
 from .numpy_scalars import to_builtin
 from .options import check_options
 from .river import Clusterer
@@ -190,21 +191,25 @@ class OnlineKMeans(Saveable, Clusterer):
         features = self._features
         known = len(features.numbers)
         rng_state = None  # is slow to fetch, and only new features draw
-        labels = np.empty(len(X), np.int32)
         try:
+            if all(map(features.numbers.__contains__, names)):
+                return self._model.run(*features.select(names, X), weights, checkpoint.journal)
+            labels = np.empty(len(X), np.int32)
             for new, part in features.stretches(names, X, weights):
                 if new:
                     rng_state = rng_state or self._rng.getstate()
                     self._add_features(new)
-                rows, numbers = features.select(names, X[part])
-                labels[part] = self._model.run(rows, numbers, weights[part], checkpoint.journal)
+                # Leaving out the columns that are yet to come makes a copy.
+                for slab in runs(part.start, part.stop, 1 + SLAB_VALUES // len(names)):
+                    rows, numbers = features.select(names, X[slab])
+                    labels[slab] = self._model.run(rows, numbers, weights[slab], checkpoint.journal)
+            return labels
         except BaseException:
             if self._model.can_roll_back(checkpoint):
                 self._model.roll_back(checkpoint)
                 self._features = Features(list(features.numbers)[:known])
                 self._rng.setstate(rng_state or self._rng.getstate())
             raise
-        return labels
 
     def _add_features(self, names: list[Hashable]) -> None:
         count = self.n_clusters * len(names)

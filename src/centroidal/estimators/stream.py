@@ -105,9 +105,9 @@ class StreamKMeans(Saveable, Clusterer):
                     return
             except (KeyError, TypeError, OverflowError):
                 pass  # the slow way takes other features, and names what is wrong
-        names, values = read_row(x)
+        names, row = read_row(x)
         features.expect(len(names))
-        self._learn(names, values, read_weight(w))
+        self._learn(names, row, read_weight(w))
 
     def learn_many(self, X: Any, w: Any = None) -> None:
         """Learn the rows of an array or a frame, just as a loop over them would."""
@@ -184,10 +184,12 @@ class StreamKMeans(Saveable, Clusterer):
         known = len(features.numbers)
         checkpoint = self._stream.summary.checkpoint(len(X))
         try:
-            for new, part in features.stretches(names, X, weights):
-                if new:
+            if all(map(features.numbers.__contains__, names)):
+                self._store(names, X, weights)
+            else:
+                for new, part in features.stretches(names, X, weights):
                     self._add_features(new)
-                self._store(names, X[part], weights[part])
+                    self._store(names, X[part], weights[part])
             if lost is not None:
                 self._stream.add_loss(lost)
         except BaseException:
@@ -196,25 +198,23 @@ class StreamKMeans(Saveable, Clusterer):
             raise
 
     def _add_features(self, names: list[Hashable]) -> None:
-        summary = self._stream.summary
-        self._features.add(names)
-        self._stream.widen(len(names))
-        summary.size = summary.size or self._size(len(names))
+        if names:
+            summary = self._stream.summary
+            self._features.add(names)
+            self._stream.widen(len(names))
+            summary.size = summary.size or self._size(len(names))
 
     def _store(self, names: list[Hashable], X: Array, weights: Array) -> None:
-        """Rows that bring no new feature. They go in slabs, since widening or sifting them makes copies."""
-        features = self._features
-        d = len(features.numbers)
-        is_whole = names == list(features.numbers)
-        for part in slabs(len(X), max(d, len(names), 1)):
-            rows = X[part]
-            if not is_whole:
-                given, numbers = features.select(names, rows)
-                if not given.size:
-                    return
+        """Rows that bring no new feature. Those of other columns are laid out a slab at a time."""
+        d = len(self._features.numbers)
+        if 0 < d == len(names) and names == list(self._features.numbers):
+            self._stream.learn(X, weights)
+            return
+        for part in slabs(len(X), max(1, d, len(names))):
+            given, numbers = self._features.select(names, X[part])
+            if given.size:
                 rows = np.zeros((len(given), d))
                 rows[:, numbers] = given
-            if rows.size:
                 self._stream.learn(rows, weights[part])
 
     def _size(self, d: int) -> int:
@@ -224,15 +224,9 @@ class StreamKMeans(Saveable, Clusterer):
         return max(_LEAST_POINTS_A_CENTER * self.n_clusters, min(wanted, _MOST_VALUES // d))
 
     def __getstate__(self) -> dict[str, Any]:
-        summary = self._stream.summary
         options = {name: getattr(self, name) for name in ("n_clusters", "summary_size", "random_state")}
-        stored = dict(zip(("points", "weights", "lost"), summary.up_to(summary.count), strict=True))
-        snapshots = [tuple(rows) for rows in summary.snapshots]
-        return {
-            "options": options,
-            "features": list(self._features.numbers),
-            "summary": vars(summary) | stored | {"snapshots": snapshots},
-        }
+        features = list(self._features.numbers)
+        return {"options": options, "features": features, "summary": self._stream.summary.export()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state["options"])

@@ -137,8 +137,8 @@ def _partition(X: Array, weights: Array, cells: Cells, cell: int, work: Array) -
         high_squares += to_high * square
     for at in range(high_rows):
         order[np.uint64(start + low_rows + at)] = spare[np.uint64(start + at)]
-    low = _Half(np.intp(_LOW_SUM), start, low_rows, low_weight, low_squares)
-    high = _Half(np.intp(_HIGH_SUM), start + low_rows, high_rows, high_weight, high_squares)
+    low = _Half(_LOW_SUM, start, low_rows, low_weight, low_squares)
+    high = _Half(_HIGH_SUM, start + low_rows, high_rows, high_weight, high_squares)
     return low, high
 
 

@@ -33,7 +33,7 @@ from .online_state import (
     record_at,
 )
 from .reach import LIMIT
-from .revival import count_win, find_stranded, revive
+from .revival import QUICK_RATE, find_stranded, is_waiting, note_win, revive
 from .simd.memory import load, packed_item, store
 from .simd.vector import fill, lane_numbers, maximum, minimum, where
 
@@ -53,8 +53,8 @@ def _write_entry(state: Array, j: int, journal: Array) -> None:
     features = int(journal[KEPT_FEATURES])
     entry = ENTRY_PLACES + int(state[K]) + int(journal[_FILLED])
     for f in range(features):
-        journal[entry + 2 * f] = state[first + f * step + j]
-        journal[entry + 2 * f + 1] = state[first + f * step + lanes + j]
+        journal[np.uint64(entry + 2 * f)] = state[np.uint64(first + f * step + j)]
+        journal[np.uint64(entry + 2 * f + 1)] = state[np.uint64(first + f * step + lanes + j)]
     journal[ENTRY_PLACES + j] = entry
     journal[_FILLED] += 2 * features
 
@@ -67,17 +67,29 @@ def _keep_center(state: Array, j: int, journal: Array | None) -> None:
 
 
 @inline
-def _move_center(state: Array, label: int, weight: float, numbers: Array, count: int) -> float:
-    """Move a center toward the row in hand. Return the share of the way that its last feature went.
+def _toward(old: Array, x: float, share: float) -> Array:
+    return (x - old) * share + old if share != 1 else fill(x, SPAN)
 
-    A revived center started from one noisy row, so it is a running mean while that moves it further.
+
+@seldom
+def _compounded(rate: float, weight: float) -> float:
+    """The share of the way that `weight` equal rows would move a center.
+
+    The test of the weight keeps the compiler from working out the power ahead of time, for every row.
+    """
+    return 1 - (1 - rate) ** weight if weight != 1 else rate
+
+
+@inline
+def _move_center(
+    state: Array, label: int, weight: float, rate: float, averages: bool, numbers: Array, count: int
+) -> float:
+    """Move a center a share `rate` of the way to the row in hand.
+
+    If it `averages`, a feature moves further where that keeps it a running mean, as it always does
+    under RUNNING_MEAN, which is negative. Returns the last share that was found in that way.
     """
     lanes, first, step = layout(state)
-    rate = state[RATE]
-    is_running_mean = rate == RUNNING_MEAN
-    if weight != 1 and not is_running_mean:
-        rate = 1 - (1 - rate) ** weight
-    may_average = is_running_mean or (rate > 0 and state[record_at(state, REVIVED, label)] != 0)
     share = rate
     # A whole vector is stored, since the next row's load would wait on a single value.
     span = label & -SPAN
@@ -89,11 +101,12 @@ def _move_center(state: Array, label: int, weight: float, numbers: Array, count:
         if x == x:
             seen = np.uint64(line + lanes + label)
             state[seen] += weight
-            share = rate
-            if may_average and rate * state[seen] < weight:  # RUNNING_MEAN is negative
-                share = weight / state[seen]
             old = load(state, line + span, SPAN)
-            new = (x - old) * share + old if share != 1 else fill(x, SPAN)
+            if averages and rate * state[seen] < weight:
+                share = weight / state[seen]
+                new = _toward(old, x, share)
+            else:
+                new = _toward(old, x, rate)
             store(state, line + span, where(is_own_lane, new, old))
     return share
 
@@ -117,16 +130,27 @@ def _step(state: Array, weight: float, numbers: Array, count: int, journal: Arra
         return label
     state[ROWS_SEEN] += 1
     _keep_center(state, label, journal)
+    waits = False
     if state[UNPROVEN]:
         stranded = find_stranded(state, score, scale)
         if stranded >= 0:
             _keep_center(state, stranded, journal)
             revive(state, stranded, label, weight)
             label = stranded
-        count_win(state, label)
-    share = _move_center(state, label, weight, numbers, count)
-    if state[COST_SCALE]:
-        _note_cost(state, weight, score * (1 - share), scale)
+        else:
+            waits = is_waiting(state, label)
+        note_win(state, label, not waits)
+    rate = state[RATE]
+    if rate == RUNNING_MEAN:
+        share = _move_center(state, label, weight, rate, True, numbers, count)
+        if state[COST_SCALE]:
+            _note_cost(state, weight, score * (1 - share), scale)
+        return label
+    # A revived center starts from one noisy row, which a low rate would be slow to forget.
+    averages = 0 < rate < QUICK_RATE and state[record_at(state, REVIVED, label)] != 0 and not waits
+    if weight != 1:
+        rate = _compounded(rate, weight)
+    _move_center(state, label, 0.0 if waits else weight, rate, averages, numbers, count)
     return label
 
 

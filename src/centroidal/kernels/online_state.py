@@ -53,7 +53,7 @@ def layout(state: Array) -> tuple[int, int, int]:
 
 
 @inline
-def record_at(state: Array, record: int, j: int) -> int:
+def record_at(state: Array, record: int, j: int) -> np.uint64:
     """The place of center j in a record."""
     return np.uint64(HEADER + record * int(state[LANES]) + j)
 

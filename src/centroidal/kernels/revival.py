@@ -41,7 +41,8 @@ _IDLE_EXTRA = 10
 # The rows that each half of a split counts as having seen. With 10 or fewer, one half of a cluster of
 # hundreds of columns often starves. With the whole cluster's rows, the halves are slow to part.
 _SPLIT_ROWS = 16
-_ON_ITS_WAY = 0.5  # a center has not arrived while its start is worth this share of a row's gap
+QUICK_RATE = 0.5  # from here on, a center moves at least as far as a running mean of its rows would
+_ON_ITS_WAY = 0.1  # a center has not arrived while its start is worth this share of a row's gap
 
 
 @inline
@@ -49,6 +50,12 @@ def _distance(score: float, scale: float, power: float) -> float:
     """In the rows' own units, where a score would overflow or underflow. It is always finite."""
     scaled = root(score) if power == 2 else raised(score, 1 / power)
     return minimum(scaled / scale, LARGEST_SCALE)
+
+
+@inline
+def _patience(state: Array) -> float:
+    """The rows for which a center that has never won may idle."""
+    return _IDLE_PER_CENTER * state[K] + _IDLE_EXTRA
 
 
 @inline
@@ -65,7 +72,7 @@ def find_stranded(state: Array, score: float, scale: float) -> int:
         state[WORST] = 0
     if not is_badly_served:
         return -1
-    patience = _IDLE_PER_CENTER * state[K] + _IDLE_EXTRA
+    patience = _patience(state)
     for j in range(int(state[K])):
         wins = state[record_at(state, WINS, j)]
         idle = state[ROWS_SEEN] - state[record_at(state, LAST_WIN, j)]
@@ -75,12 +82,24 @@ def find_stranded(state: Array, score: float, scale: float) -> int:
 
 
 @inline
-def count_win(state: Array, j: int) -> None:
-    wins = record_at(state, WINS, j)
-    state[wins] += 1
+def is_waiting(state: Array, j: int) -> bool:
+    """Whether center j is to stay near the row that it was put on, until the others have had their turn.
+
+    Were it to average its rows at once, it would settle between clusters, and hide which of them has
+    no center. Its wins prove nothing yet, and add nothing to the weight that it has seen.
+    """
+    is_first_round = state[ROWS_SEEN] <= _patience(state) + 2 * _WATCH * state[K]
+    return is_first_round and 0 <= state[RATE] < QUICK_RATE and state[record_at(state, REVIVED, j)] != 0
+
+
+@inline
+def note_win(state: Array, j: int, counts: bool) -> None:
     state[record_at(state, LAST_WIN, j)] = state[ROWS_SEEN]
-    if state[wins] == _PROVEN:
-        state[UNPROVEN] -= 1
+    if counts:
+        wins = record_at(state, WINS, j)
+        state[wins] += 1
+        if state[wins] == _PROVEN:
+            state[UNPROVEN] -= 1
 
 
 @inline

@@ -121,7 +121,8 @@ class Sequential:
             return Checkpoint(head, _NO_JOURNAL)
         d = self.d
         moved = min(2 * rows, self.k)  # a row that revives a center changes two
-        journal = np.zeros(ENTRY_PLACES + self.k + moved * 2 * d)
+        journal = np.empty(ENTRY_PLACES + self.k + moved * 2 * d)
+        journal[: ENTRY_PLACES + self.k] = 0
         journal[KEPT_FEATURES] = d
         return Checkpoint(head, journal)
 

@@ -21,6 +21,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...arrays import Array
+from ...slabs import slabs
 from .condense import Weighted, add_losses, condense
 from .recluster import recluster
 from .sequential import Sequential
@@ -83,15 +84,19 @@ class Stream:
 
     def learn(self, X: Array, weights: Array) -> None:
         """A row of weight 0 is left out. A NaN takes its value from the row's nearest center."""
-        if not weights.all():
-            X = X[weights > 0]
-            weights = weights[weights > 0]
+        if weights.all() and not np.isnan(X.min(initial=0)):
+            self._store(X, weights)
+            return
+        for part in slabs(*X.shape):
+            counts = weights[part] > 0
+            self._store_sifted(X[part][counts], weights[part][counts])
+
+    def _store_sifted(self, X: Array, weights: Array) -> None:
         done = 0
-        if np.isnan(X.min(initial=0)):
-            for i in np.flatnonzero(np.isnan(X).any(axis=1)).tolist():
-                self._store(X[done:i], weights[done:i])
-                done = i + 1
-                self._store_with_gaps(X[i:done], weights[i:done])
+        for i in np.flatnonzero(np.isnan(X).any(axis=1)).tolist():
+            self._store(X[done:i], weights[done:i])
+            done = i + 1
+            self._store_with_gaps(X[i:done], weights[i:done])
         self._store(X[done:], weights[done:])
 
     def store_one(self, row: tuple[float, ...], weight: float) -> bool:
@@ -181,7 +186,7 @@ class Stream:
             self._trackers[level] = tracker
             if not tracker.is_surprised:  # the last has no later rows, so nothing can surprise it
                 break
-        return tracker.model
+        return self._trackers[level].model
 
     def _round_counts(self) -> Iterator[tuple[int, int]]:
         """Ever nearer counts, each with its level, ending with that of all the rows."""

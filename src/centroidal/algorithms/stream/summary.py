@@ -1,6 +1,7 @@
 """All that a stream has stored. A saved model holds its fields by these names."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,11 +18,11 @@ _LARGEST_COUNT = 2**62  # in a file, so that sums of counts fit in 64 bits
 class Checkpoint(NamedTuple):
     """What it takes to undo a batch."""
 
-    fields: dict[str, Any]  # of the summary
+    values: tuple[Any, ...]  # of the summary's fields
     at_risk: Weighted | None  # a copy of the first points, if condensing is going to overwrite them
 
     def restore(self) -> "Summary":
-        summary = Summary(**self.fields)
+        summary = Summary(*self.values)
         if self.at_risk is not None:
             points, weights, _ = self.at_risk
             summary.points[: len(points)] = points
@@ -29,7 +30,7 @@ class Checkpoint(NamedTuple):
         return summary
 
 
-@dataclass
+@dataclass(slots=True)
 class Summary:
     """A `Checkpoint` shares these fields, so none but `points` and `weights` is ever changed in place."""
 
@@ -64,13 +65,19 @@ class Summary:
         stop = self.used - (self.count - count)
         return Weighted(self.points[:stop], self.weights[:stop], self.lost)
 
+    def export(self) -> dict[str, Any]:
+        """The fields by name, as plain values, and without the room for more rows."""
+        points, weights, _ = self.up_to(self.count)
+        stored = {"points": points, "weights": weights, "snapshots": [tuple(rows) for rows in self.snapshots]}
+        return dict(zip(_FIELD_NAMES, _field_values(self), strict=True)) | stored
+
     def checkpoint(self, rows: int) -> Checkpoint:
         """Prepare to undo new features, and so many rows. Only a batch that fills the buffer needs a copy."""
         at_risk = None
         if self.buffered + rows >= self.buffer_size:
             first = slice(min(self.used, self.size + rows))
             at_risk = Weighted(self.points[first], self.weights[first]).copy()
-        return Checkpoint(vars(self).copy(), at_risk)
+        return Checkpoint(_field_values(self), at_risk)
 
     def append(self, X: Array, weights: Array) -> None:
         """Store rows, for which the buffer must have room."""
@@ -121,3 +128,7 @@ class Summary:
             and len(self.snapshots) <= MOST_SNAPSHOTS
             and all(len(rows.points) for rows in self.snapshots)
         )
+
+
+_FIELD_NAMES = [each.name for each in fields(Summary)]
+_field_values = attrgetter(*_FIELD_NAMES)
