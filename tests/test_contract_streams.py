@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 import tracemalloc
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import joblib
@@ -106,6 +107,16 @@ def test_numpy_scalars_as_options(name, tmp_path):
     plain = learned(kind(**{key: value.item() for key, value in options.items()}), X)
     learned(kind(**options), X).save(tmp_path / "model")
     assert load(tmp_path / "model").centers == plain.centers
+
+
+@every_class
+def test_narrow_numpy_scalars_as_weights(name):
+    plain, narrow = make(name), make(name)
+    for x, kind in zip(dicts(B[:12]), [np.float32, np.float16, np.int8] * 4, strict=True):
+        plain.learn_one(x, 2)
+        with warnings.catch_warnings(action="error"):
+            narrow.learn_one(x, kind(2))
+    assert narrow.centers == plain.centers
 
 
 def test_a_narrow_k_does_not_overflow_the_automatic_summary_size():

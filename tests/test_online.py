@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 from river import checks, cluster, metrics, preprocessing, stream
 from samples import B, blobs, run_python, y
+from saved_models import FOLDER, FRAME
 from sklearn.metrics import adjusted_rand_score as ari
 
 from centroidal import KMeans, OnlineKMeans, StreamKMeans, load
@@ -216,6 +217,16 @@ def test_resuming_at_any_row_equals_an_unbroken_run(model):
         resumed = pickle.loads(pickle.dumps(resumed))
         resumed.learn_one(x)
     assert resumed.centers == model.centers
+
+
+@pytest.mark.parametrize("name", ["OnlineKMeans", "StreamKMeans"])
+def test_a_model_of_the_first_format_goes_on_learning(name):
+    model = load(FOLDER / f"v1/{name}.model")
+    labels, centers = model.predict_many(FRAME), model.centers
+    model.learn_many(FRAME + 0.5)
+    assert model.centers != centers
+    assert ari(y, labels) == 1
+    np.testing.assert_array_equal(model.predict_many(FRAME), labels)
 
 
 def test_string_keys_do_not_depend_on_the_hash_seed():

@@ -1,24 +1,16 @@
 """Online k-means, with River's interface."""
 
-import random
 import struct
 from collections.abc import Hashable, Mapping
+from math import inf
 from typing import Any, Self
 
 import numpy as np
 
 from ..algorithms.stream.sequential import Checkpoint, Sequential
+from ..algorithms.stream.starts import Position, RandomStarts
 from ..arrays import Array, to_host
-from ..data.features import (
-    LARGEST_WEIGHT,
-    Features,
-    Row,
-    batch_weights,
-    like_batch,
-    read_batch,
-    read_row,
-    read_weight,
-)
+from ..data.features import Features, Row, batch_weights, like_batch, read_batch, read_row, read_weight
 from ..kernels.online import step_packed
 from ..metrics.metric import Metric
 from ..metrics.table import TABLE
@@ -84,7 +76,7 @@ class OnlineKMeans(Saveable, Clusterer):
         self.seed = to_builtin(seed)
         self.revive = to_builtin(revive)
         check_options(vars(self))
-        self._rng = random.Random(self.seed)
+        self._starts = RandomStarts(self.seed)
         self._features = Features()
         self._model = Sequential(self.n_clusters, None, self.p, self.revive)
         self.halflife = halflife
@@ -153,12 +145,13 @@ class OnlineKMeans(Saveable, Clusterer):
     def learn_predict_one(self, x: Row, w: float = 1.0) -> int:
         """Learn a row of weight `w`, and return the cluster that it moved."""
         features = self._features
-        if type(x) is dict and len(x) == features.whole and 0 <= w < LARGEST_WEIGHT:
+        if type(x) is dict and len(x) == features.whole and 0 <= w < inf:
             try:
-                label: int = step_packed(self._model.state, features.pack(*features.get(x)), w + 0.0)
+                weight = w if type(w) is float else float(w)
+                label: int = step_packed(self._model.state, features.pack(*features.get(x)), weight)
                 if label >= 0:
                     return label
-            except (KeyError, struct.error):
+            except (KeyError, OverflowError, struct.error):
                 pass  # the slow way takes other features, and names what is wrong
         names, values = read_row(x)
         weights = read_weight(w)
@@ -190,14 +183,13 @@ class OnlineKMeans(Saveable, Clusterer):
         """Learn and label all the rows or, if anything is raised, go back to the checkpoint."""
         features = self._features
         known = len(features.numbers)
-        rng_state = None  # is slow to fetch, and only new features draw
+        position = self._starts.position
         try:
             if all(map(features.numbers.__contains__, names)):
                 return self._model.run(*features.select(names, X), weights, checkpoint.journal)
             labels = np.empty(len(X), np.int32)
             for new, part in features.stretches(names, X, weights):
                 if new:
-                    rng_state = rng_state or self._rng.getstate()
                     self._add_features(new)
                 # Leaving out the columns that are yet to come makes a copy.
                 for slab in runs(part.start, part.stop, 1 + SLAB_VALUES // len(names)):
@@ -208,12 +200,11 @@ class OnlineKMeans(Saveable, Clusterer):
             if self._model.can_roll_back(checkpoint):
                 self._model.roll_back(checkpoint)
                 self._features = Features(list(features.numbers)[:known])
-                self._rng.setstate(rng_state or self._rng.getstate())
+                self._starts.go_to(position)
             raise
 
     def _add_features(self, names: list[Hashable]) -> None:
-        count = self.n_clusters * len(names)
-        draws = np.fromiter((self._rng.gauss(self.mu, self.sigma) for _ in range(count)), np.float64, count)
+        draws = self._starts.draw(self.n_clusters * len(names), self.mu, self.sigma)
         self._model.widen(draws.reshape(self.n_clusters, -1))
         self._features.add(names)
 
@@ -222,13 +213,13 @@ class OnlineKMeans(Saveable, Clusterer):
         return {
             "options": options,
             "features": list(self._features.numbers),
-            "rng": self._rng.getstate(),
+            "rng": self._starts.state(),
             **self._model.export(),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         OnlineKMeans.__init__(self, **state["options"])
-        self._rng.setstate(state["rng"])
+        self._starts.go_to(Position(state["rng"], 0))
         self._features.add(state["features"])
         self._model.restore(state)
 

@@ -1,8 +1,8 @@
 """One-pass k-means in bounded memory."""
 
-import math
 import struct
 from collections.abc import Hashable
+from math import hypot, inf
 from typing import Any, Self
 
 import numpy as np
@@ -12,16 +12,7 @@ from ..algorithms.stream.stream import Stream
 from ..algorithms.stream.summary import Summary
 from ..arrays import Array
 from ..assign.dense_labels import label_rows
-from ..data.features import (
-    LARGEST_WEIGHT,
-    Features,
-    Row,
-    batch_weights,
-    like_batch,
-    read_batch,
-    read_row,
-    read_weight,
-)
+from ..data.features import Features, Row, batch_weights, like_batch, read_batch, read_row, read_weight
 from ..kernels.distance_kinds import SQUARES
 from ..kernels.online import step_packed
 from ..kernels.reach import LIMIT
@@ -97,11 +88,11 @@ class StreamKMeans(Saveable, Clusterer):
     def learn_one(self, x: Row, w: float = 1.0) -> None:
         """Learn a row, given as a dict, with weight `w`."""
         features = self._features
-        if type(x) is dict and len(x) == features.whole and 0 < w < LARGEST_WEIGHT:
+        if type(x) is dict and len(x) == features.whole and 0 < w < inf:
             try:
                 values = features.get(x)
                 # `hypot` fails for anything but ordinary numbers.
-                if math.hypot(*values) < LIMIT and self._stream.store_one(values, w):
+                if hypot(*values) < LIMIT and self._stream.store_one(values, w):
                     return
             except (KeyError, TypeError, OverflowError):
                 pass  # the slow way takes other features, and names what is wrong

@@ -82,7 +82,13 @@ def _compounded(rate: float, weight: float) -> float:
 
 @inline
 def _move_center(
-    state: Array, label: int, weight: float, rate: float, averages: bool, numbers: Array, count: int
+    state: Array,
+    label: int,
+    weight: float,
+    rate: float,
+    averages: bool | np.bool_,
+    numbers: Array,
+    count: int,
 ) -> float:
     """Move a center a share `rate` of the way to the row in hand.
 
@@ -142,7 +148,7 @@ def _step(state: Array, weight: float, numbers: Array, count: int, journal: Arra
         note_win(state, label, not waits)
     rate = state[RATE]
     if rate == RUNNING_MEAN:
-        share = _move_center(state, label, weight, rate, True, numbers, count)
+        share = _move_center(state, label, weight, rate, np.bool_(True), numbers, count)
         if state[COST_SCALE]:
             _note_cost(state, weight, score * (1 - share), scale)
         return label
