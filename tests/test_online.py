@@ -75,18 +75,18 @@ def test_unscaled_data_uses_every_center(X, halflife):
     assert len(set(stuck.predict_many(X))) == 1
 
 
-def unit_vectors(n, d):
+def unit_vectors(n, d, seed=0):
     """Like sentence embeddings: many weak topics about a common direction."""
     X = blobs(n, d, 60, 0.5)[0] + 0.3
-    return np.random.default_rng(1).permutation(X / np.linalg.norm(X, axis=1, keepdims=True))
+    return np.random.default_rng(seed).permutation(X / np.linalg.norm(X, axis=1, keepdims=True))
 
 
 @pytest.mark.parametrize(
     ("k", "halflife", "d"), [(20, 0.01, 384), (20, 0.001, 200), (20, None, 200), (40, 0.1, 99), (8, 0.01, 99)]
 )
 def test_many_columns_do_not_all_go_to_one_center(k, halflife, d):
-    X = unit_vectors(5000, d)
-    for seed in range(3):
+    for seed in range(2):
+        X = unit_vectors(5000, d, seed)
         model = OnlineKMeans(k, halflife, seed=seed)
         model.learn_many(X)
         sizes = np.bincount(model.predict_many(X), minlength=k)

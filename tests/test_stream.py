@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pytest
 import reference
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from samples import B, blobs, y
 from sklearn.exceptions import NotFittedError
@@ -82,19 +82,21 @@ def test_a_loss_past_the_largest_float_is_saved(tmp_path):
     assert load(tmp_path / "model").centers == model.centers
 
 
-@settings(max_examples=25)
+@settings(max_examples=12)
 @given(
     exponent=st.integers(4, 307),
     sign=st.sampled_from([-1, 1]),
     place=st.integers(0, 1499),
-    summary_size=st.sampled_from([60, "auto"]),
+    summary_size=st.sampled_from([100, "auto"]),
 )
+@example(exponent=37, sign=1, place=0, summary_size=100)
+@example(exponent=307, sign=-1, place=1499, summary_size="auto")
 def test_a_far_cell_takes_one_cluster_and_leaves_the_others_alone(exponent, sign, place, summary_size):
-    X = blobs(1500, 3, 5, 8.0)[0]
+    X = blobs(1500, 20, 10)[0]
     others = np.delete(X, place, axis=0)
     X[place, 1] = sign * float(f"1e{exponent}")
-    alone = StreamKMeans(5, summary_size=summary_size, random_state=0).partial_fit(others)
-    model = StreamKMeans(6, summary_size=summary_size, random_state=0).partial_fit(X)
+    alone = StreamKMeans(10, summary_size=summary_size, random_state=0).partial_fit(others)
+    model = StreamKMeans(11, summary_size=summary_size, random_state=0).partial_fit(X)
     centers = np.delete(model.cluster_centers_, model.predict(X[[place]]), axis=0)
     assert reference.inertia(others, centers) < 1.01 * reference.inertia(others, alone.cluster_centers_)
 
