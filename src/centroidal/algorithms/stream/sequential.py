@@ -38,6 +38,7 @@ class Sequential:
         self.k = k
         self._lanes = round_up(k, SPAN)
         self._first_line = HEADER + RECORDS * self._lanes
+        self._line_length = 2 * self._lanes + SPAN
         self.state = _resized(np.zeros(0), self._first_line)
         self.state[fields.K] = k
         self.state[fields.LANES] = self._lanes
@@ -67,7 +68,7 @@ class Sequential:
         return int(self.state[fields.FEATURES])
 
     def _lines(self) -> Array:
-        return self.state[self._first_line :].reshape(-1, 2 * self._lanes + SPAN)
+        return self.state[self._first_line :].reshape(-1, self._line_length)
 
     def _records(self) -> Array:
         """A (RECORDS, k) view."""
@@ -87,11 +88,12 @@ class Sequential:
         """Add features, given their (k, count) coordinates. May replace `state`."""
         old_d = self.d
         new_d = old_d + coordinates.shape[1]
-        room, line_length = self._lines().shape
+        room = (len(self.state) - self._first_line) // self._line_length
         if new_d > room:  # at least double it, so that features arriving one by one cost little
-            self.state = _resized(self.state, len(self.state) + max(new_d - room, old_d) * line_length)
+            more = max(new_d - room, old_d)
+            self.state = _resized(self.state, len(self.state) + more * self._line_length)
         self.state[fields.FEATURES] = new_d
-        self.centers[:, old_d:] = coordinates
+        self._lines()[old_d:new_d, : self.k] = coordinates.T
 
     def place(self, centers: Array, sizes: Array) -> None:
         """Start over from centers that were put in place on purpose, and so are never stranded."""

@@ -12,6 +12,7 @@ What has been worked out is kept, and is sound at every moment: a tracker is tak
 moves, so an interrupt or a fork can only lose it.
 """
 
+import math
 import os
 import threading
 import weakref
@@ -84,7 +85,7 @@ class Stream:
 
     def learn(self, X: Array, weights: Array) -> None:
         """A row of weight 0 is left out. A NaN takes its value from the row's nearest center."""
-        if weights.all() and not np.isnan(X.min(initial=0)):
+        if np.count_nonzero(weights) == len(X) and not math.isnan(X.min(initial=0)):
             self._store(X, weights)
             return
         for part in slabs(*X.shape):
