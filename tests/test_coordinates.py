@@ -50,10 +50,11 @@ def test_names_that_do_not(names):
 def test_the_centers_keep_the_frame_s_order(kind, tmp_path):
     plain, fitted = fit(PLACES, kind), fit(SWAPPED, kind)
     fitted.save(tmp_path / "model")
+    order = plain.cluster_centers_[:, 1].argsort()  # equal clusters go by the first column
     for model in fitted, centroidal.load(tmp_path / "model"):
-        assert_array_equal(model.cluster_centers_, plain.cluster_centers_[:, ::-1])
+        assert_array_equal(model.cluster_centers_, plain.cluster_centers_[order, ::-1])
         for X in SWAPPED, USUAL, PLACES[:, ::-1]:
-            assert_array_equal(model.transform(X), plain.transform(PLACES))
+            assert_array_equal(model.transform(X), plain.transform(PLACES)[:, order])
     assert plain.score(SWAPPED) == plain.score(PLACES)
 
 

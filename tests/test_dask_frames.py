@@ -139,7 +139,7 @@ def test_what_is_not_numbers_is_named(folder):
     with pytest.raises(ValueError, match="Column 'name'"):
         KMeans(3).fit(table[["b", "name"]])
     for weights, message in [
-        (table.name, "sample_weight must hold numbers"),
+        (table.name, "sample_weight holds string values, not numbers"),
         (table.a.abs(), r"sample_weight is NaN at row \d*0"),
         (table.w[table.w > 0], "Take both from the frame after it is filtered"),
         (table[["w"]], "sample_weight is a frame"),

@@ -18,7 +18,6 @@ from .inputs import read_table, read_weights
 from .stores import is_store
 
 Row = Mapping[Any, Any]
-LARGEST_WEIGHT = 1e308  # that the quick way takes: below this, even an integer is a finite float
 _MOST_PACKED = 4096  # rows with more features than this are seldom whole
 
 

@@ -1,28 +1,21 @@
 """Online k-means, with River's interface."""
 
-import random
 import struct
 from collections.abc import Hashable, Mapping
+from math import inf
 from typing import Any, Self
 
 import numpy as np
 
-from ..algorithms.stream.sequential import Sequential
+from ..algorithms.stream.sequential import Checkpoint, Sequential
+from ..algorithms.stream.starts import Position, RandomStarts
 from ..arrays import Array, to_host
-from ..data.features import (
-    LARGEST_WEIGHT,
-    Features,
-    Row,
-    batch_weights,
-    like_batch,
-    read_batch,
-    read_row,
-    read_weight,
-)
+from ..data.features import Features, Row, batch_weights, like_batch, read_batch, read_row, read_weight
 from ..kernels.online import step_packed
 from ..metrics.metric import Metric
 from ..metrics.table import TABLE
-from .options import check_options
+from ..slabs import SLAB_VALUES, runs
+from .options import check_options, plain_number
 from .river import Clusterer
 from .saving import Saveable, is_table, require
 
@@ -49,7 +42,9 @@ class OnlineKMeans(Saveable, Clusterer):
     seed : int or None
         For those draws.
     revive : bool
-        Move a center that its random start has stranded to a badly served row.
+        Move a center that its random start has stranded to a badly served row or, if it is
+        stranded again, into a crowded cluster. It is then the running mean of its rows, until that
+        would move it less than `halflife` does.
 
     Examples
     --------
@@ -73,16 +68,16 @@ class OnlineKMeans(Saveable, Clusterer):
         *,
         revive: bool = True,
     ) -> None:
-        self.n_clusters = n_clusters
-        self.mu = mu
-        self.sigma = sigma
-        self.p = p
-        self.seed = seed
-        self.revive = revive
+        self.n_clusters = plain_number(n_clusters)
+        self.mu = plain_number(mu)
+        self.sigma = plain_number(sigma)
+        self.p = plain_number(p)
+        self.seed = plain_number(seed)
+        self.revive = plain_number(revive)
         check_options(vars(self))
-        self._rng = random.Random(int(seed) if isinstance(seed, np.integer) else seed)
+        self._starts = RandomStarts(self.seed)
         self._features = Features()
-        self._model = Sequential(n_clusters, None, p, revive)
+        self._model = Sequential(self.n_clusters, None, self.p, self.revive)
         self.halflife = halflife
 
     @property
@@ -92,7 +87,7 @@ class OnlineKMeans(Saveable, Clusterer):
     @halflife.setter
     def halflife(self, value: float | None) -> None:
         check_options({"halflife": value})
-        self._halflife = value
+        self._halflife: float | None = plain_number(value)
         self._model.set_rate(value)
 
     @property
@@ -149,16 +144,21 @@ class OnlineKMeans(Saveable, Clusterer):
     def learn_predict_one(self, x: Row, w: float = 1.0) -> int:
         """Learn a row of weight `w`, and return the cluster that it moved."""
         features = self._features
-        if type(x) is dict and len(x) == features.whole and 0 <= w < LARGEST_WEIGHT:
+        if type(x) is dict and len(x) == features.whole and 0 <= w < inf:
             try:
-                label: int = step_packed(self._model.state, features.pack(*features.get(x)), w + 0.0)
+                weight = w if type(w) is float else float(w)
+                label: int = step_packed(self._model.state, features.pack(*features.get(x)), weight)
                 if label >= 0:
                     return label
-            except (KeyError, struct.error):
+            except (KeyError, OverflowError, struct.error):
                 pass  # the slow way takes other features, and names what is wrong
-        label = int(self._run(*read_row(x), read_weight(w))[0])
-        features.expect(len(x))
-        return label
+        names, values = read_row(x)
+        weights = read_weight(w)
+        features.expect(len(names))
+        if not w or all(map(features.numbers.__contains__, names)):
+            return int(self._model.run(*features.select(names, values), weights)[0])
+        # One row is learned in one atomic step, so only its new features can need undoing.
+        return int(self._learn(names, values, weights, self._model.checkpoint(0))[0])
 
     def learn_one(self, x: Row, w: float = 1.0) -> None:
         """Learn a row. A weight of 2 is like the row twice."""
@@ -171,35 +171,54 @@ class OnlineKMeans(Saveable, Clusterer):
     def learn_many(self, X: Any, w: Any = None) -> None:
         """Learn the rows of an array or a frame, just as a loop over them would."""
         names, values = read_batch(X, self._features)
-        self._run(names, values, batch_weights(w, len(values)))
+        self._learn(names, values, batch_weights(w, len(values)), self._model.checkpoint(len(values)))
 
     def predict_many(self, X: Any) -> Any:
         """The nearest center of each row of an array or a frame."""
         names, values = read_batch(X, self._features)
-        return like_batch(self._run(names, values, np.zeros(len(values))), X)
+        return like_batch(self._model.run(*self._features.select(names, values), np.zeros(len(values))), X)
 
-    def _run(self, names: list[Hashable], X: Array, weights: Array) -> Array:
-        labels = np.empty(len(X), np.int32)
-        for new, part in self._features.stretches(names, X, weights):
-            if new:
-                draws = [self._rng.gauss(self.mu, self.sigma) for _ in range(self.n_clusters * len(new))]
-                self._model.widen(np.array(draws).reshape(self.n_clusters, -1))
-                self._features.add(new)
-            labels[part] = self._model.run(*self._features.select(names, X[part]), weights[part])
-        return labels
+    def _learn(self, names: list[Hashable], X: Array, weights: Array, checkpoint: Checkpoint) -> Array:
+        """Learn and label all the rows or, if anything is raised, go back to the checkpoint."""
+        features = self._features
+        known = len(features.numbers)
+        position = self._starts.position
+        try:
+            if all(map(features.numbers.__contains__, names)):
+                return self._model.run(*features.select(names, X), weights, checkpoint.journal)
+            labels = np.empty(len(X), np.int32)
+            for new, part in features.stretches(names, X, weights):
+                if new:
+                    self._add_features(new)
+                # Leaving out the columns that are yet to come makes a copy.
+                for slab in runs(part.start, part.stop, 1 + SLAB_VALUES // len(names)):
+                    rows, numbers = features.select(names, X[slab])
+                    labels[slab] = self._model.run(rows, numbers, weights[slab], checkpoint.journal)
+            return labels
+        except BaseException:
+            if self._model.can_roll_back(checkpoint):
+                self._model.roll_back(checkpoint)
+                self._features = Features(list(features.numbers)[:known])
+                self._starts.go_to(position)
+            raise
+
+    def _add_features(self, names: list[Hashable]) -> None:
+        draws = self._starts.draw(self.n_clusters * len(names), self.mu, self.sigma)
+        self._model.widen(draws.reshape(self.n_clusters, -1))
+        self._features.add(names)
 
     def __getstate__(self) -> dict[str, Any]:
         options = {name: getattr(self, name) for name in _OPTIONS}
         return {
             "options": options,
             "features": list(self._features.numbers),
-            "rng": self._rng.getstate(),
+            "rng": self._starts.state(),
             **self._model.export(),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         OnlineKMeans.__init__(self, **state["options"])
-        self._rng.setstate(state["rng"])
+        self._starts.go_to(Position(state["rng"], 0))
         self._features.add(state["features"])
         self._model.restore(state)
 

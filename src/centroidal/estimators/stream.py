@@ -1,8 +1,8 @@
 """One-pass k-means in bounded memory."""
 
-import math
 import struct
 from collections.abc import Hashable
+from math import hypot, inf
 from typing import Any, Self
 
 import numpy as np
@@ -13,20 +13,12 @@ from ..algorithms.stream.summary import Summary
 from ..arrays import Array
 from ..assign.dense_labels import label_rows
 from ..data.dataframes import is_dataframe
-from ..data.features import (
-    LARGEST_WEIGHT,
-    Features,
-    Row,
-    batch_weights,
-    like_batch,
-    read_batch,
-    read_row,
-    read_weight,
-)
+from ..data.features import Features, Row, batch_weights, like_batch, read_batch, read_row, read_weight
 from ..kernels.distance_kinds import SQUARES
 from ..kernels.online import step_packed
 from ..kernels.reach import LIMIT
-from .options import check_options, generator
+from ..slabs import slabs
+from .options import check_options, generator, plain_number
 from .river import Clusterer
 from .saving import Saveable, is_table, require
 from .scikit_learn import not_fitted
@@ -70,15 +62,15 @@ class StreamKMeans(Saveable, Clusterer):
     def __init__(
         self, n_clusters: int = 8, *, summary_size: int | str = "auto", random_state: Any = None
     ) -> None:
-        self.n_clusters = n_clusters
-        self.summary_size = summary_size
-        self.random_state = random_state
+        self.n_clusters = plain_number(n_clusters)
+        self.summary_size = plain_number(summary_size)
+        self.random_state = plain_number(random_state)
         check_options(vars(self))
-        if not isinstance(summary_size, str) and summary_size < 2 * n_clusters:
+        if not isinstance(summary_size, str) and self.summary_size < 2 * self.n_clusters:
             raise ValueError(f"summary_size must be at least twice n_clusters, not {summary_size}.")
         seed = int(generator(random_state).integers(2**53))
         self._features = Features()
-        self._stream = Stream(Summary(n_clusters, 0, seed, np.empty((0, 0)), np.empty(0)))
+        self._stream = Stream(Summary(self.n_clusters, 0, seed, np.empty((0, 0)), np.empty(0)))
 
     @property
     def cluster_centers_(self) -> Array:
@@ -96,15 +88,17 @@ class StreamKMeans(Saveable, Clusterer):
     def learn_one(self, x: Row, w: float = 1.0) -> None:
         """Learn a row, given as a dict, with weight `w`."""
         features = self._features
-        if type(x) is dict and len(x) == features.whole and 0 < w < LARGEST_WEIGHT:
+        if type(x) is dict and len(x) == features.whole and 0 < w < inf:
             try:
                 values = features.get(x)
-                if math.hypot(*values) < LIMIT:  # fails for anything but ordinary numbers
-                    return self._stream.store_one(values, w)
+                # `hypot` fails for anything but ordinary numbers.
+                if hypot(*values) < LIMIT and self._stream.store_one(values, w):
+                    return
             except (KeyError, TypeError, OverflowError):
                 pass  # the slow way takes other features, and names what is wrong
-        self._learn(*read_row(x), read_weight(w))
-        self._features.expect(len(x))
+        names, row = read_row(x)
+        features.expect(len(names))
+        self._learn(names, row, read_weight(w))
 
     def learn_many(self, X: Any, w: Any = None) -> None:
         """Learn the rows of an array or a frame, just as a loop over them would."""
@@ -127,7 +121,9 @@ class StreamKMeans(Saveable, Clusterer):
                     return label
             except (KeyError, struct.error):
                 pass  # the slow way takes other features, and names what is wrong
-        return int(self._label(*read_row(x))[0])
+        names, values = read_row(x)
+        features.expect(len(names))
+        return int(self._label(names, values)[0])
 
     def predict_many(self, X: Any) -> Any:
         """`predict_one` for each row of an array or a frame."""
@@ -145,8 +141,7 @@ class StreamKMeans(Saveable, Clusterer):
             raise TypeError(f"merge takes another StreamKMeans, not {type(other).__name__}.")
         theirs = other._stream.summary
         points, weights, lost = theirs.up_to(theirs.count)
-        self._learn(list(other._features.numbers), points.copy(), weights.copy())
-        self._stream.add_loss(lost)
+        self._learn(list(other._features.numbers), points.copy(), weights.copy(), lost)
         return self
 
     def _read_whole(self, X: Any) -> tuple[list[Hashable], Array]:
@@ -174,22 +169,44 @@ class StreamKMeans(Saveable, Clusterer):
             return label_rows(X, model.centers.copy(), SQUARES, None)
         return model.run(X, numbers, np.zeros(len(X)))
 
-    def _learn(self, names: list[Hashable], X: Array, weights: Array) -> None:
+    def _learn(self, names: list[Hashable], X: Array, weights: Array, lost: float | None = None) -> None:
+        """Learn all the rows or, if anything is raised, none. `lost` is that of another stream's points."""
         features = self._features
-        stream = self._stream
-        for new, part in features.stretches(names, X, weights):
-            if new:
-                features.add(new)
-                stream.widen(len(new))
-                stream.summary.size = stream.summary.size or self._size(len(new))
-            rows, numbers = features.select(names, X[part])
-            if not rows.size:
-                continue
-            if names != list(features.numbers):
-                given = rows
-                rows = np.zeros((len(given), len(features.numbers)))
+        known = len(features.numbers)
+        checkpoint = self._stream.summary.checkpoint(len(X))
+        try:
+            if all(map(features.numbers.__contains__, names)):
+                self._store(names, X, weights)
+            else:
+                for new, part in features.stretches(names, X, weights):
+                    self._add_features(new)
+                    self._store(names, X[part], weights[part])
+            if lost is not None:
+                self._stream.add_loss(lost)
+        except BaseException:
+            self._stream = Stream(checkpoint.restore())
+            self._features = Features(list(features.numbers)[:known])
+            raise
+
+    def _add_features(self, names: list[Hashable]) -> None:
+        if names:
+            summary = self._stream.summary
+            self._features.add(names)
+            self._stream.widen(len(names))
+            summary.size = summary.size or self._size(len(names))
+
+    def _store(self, names: list[Hashable], X: Array, weights: Array) -> None:
+        """Rows that bring no new feature. Those of other columns are laid out a slab at a time."""
+        d = len(self._features.numbers)
+        if 0 < d == len(names) and names == list(self._features.numbers):
+            self._stream.learn(X, weights)
+            return
+        for part in slabs(len(X), max(1, d, len(names))):
+            given, numbers = self._features.select(names, X[part])
+            if given.size:
+                rows = np.zeros((len(given), d))
                 rows[:, numbers] = given
-            stream.learn(rows, weights[part])
+                self._stream.learn(rows, weights[part])
 
     def _size(self, d: int) -> int:
         if not isinstance(self.summary_size, str):
@@ -198,15 +215,9 @@ class StreamKMeans(Saveable, Clusterer):
         return max(_LEAST_POINTS_A_CENTER * self.n_clusters, min(wanted, _MOST_VALUES // d))
 
     def __getstate__(self) -> dict[str, Any]:
-        summary = self._stream.summary
         options = {name: getattr(self, name) for name in ("n_clusters", "summary_size", "random_state")}
-        stored = dict(zip(("points", "weights", "lost"), summary.up_to(summary.count), strict=True))
-        snapshots = [tuple(rows) for rows in summary.snapshots]
-        return {
-            "options": options,
-            "features": list(self._features.numbers),
-            "summary": vars(summary) | stored | {"snapshots": snapshots},
-        }
+        features = list(self._features.numbers)
+        return {"options": options, "features": features, "summary": self._stream.summary.export()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state["options"])

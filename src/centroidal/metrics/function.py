@@ -18,7 +18,7 @@ _WORTH_COMPILING = 200_000  # calls, which in Python take about as long as compi
 _TRIAL = 12  # rows and points on which the compiled function must agree with the plain one
 # They may sum in another order, which matters most where a distance is the root of a cancelled sum.
 _AGREEMENT = 1e-9
-_AGREEMENT_NEAR_ZERO = 1e-7  # of the mean distance
+_AGREEMENT_NEAR_ZERO = 1e-7  # of the median distance
 
 
 def _call_each(function: Callable[..., float], rows: Sequence[Any], points: Sequence[Any]) -> Array:
@@ -105,7 +105,7 @@ class UserFunction(Pairwise):
             expected = _call_each(self.function, list(rows), list(points))
         except Exception:  # Numba can fail in many ways, and none is the user's concern
             return None
-        near_zero = _AGREEMENT_NEAR_ZERO * np.abs(expected).mean()
+        near_zero = _AGREEMENT_NEAR_ZERO * np.quantile(np.nan_to_num(np.abs(expected)), 0.5, method="higher")
         return compiled if np.allclose(out, expected, _AGREEMENT, near_zero) else None
 
 

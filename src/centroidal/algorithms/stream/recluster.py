@@ -1,15 +1,18 @@
 """Clustering a stream's points with the batch search, under the numbers of an earlier clustering."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from ...arrays import Array
-from ...blocks.dense import DenseBlock
 from ...data import steps
+from ...data.input_rows import InputRows
 from ...data.rows import MemoryRows
+from ...data.source import MemorySource
 from ...metrics.table import EUCLIDEAN
-from ..finishing import finish_centers
+from ..finishing import Clustering, finish_centers
+from ..focus import cluster_in_focus
 from ..hard import hard_lloyd
 from ..options import Limits, SearchOptions
 from ..search.search import Search
@@ -23,30 +26,46 @@ _LIMITS = Limits(50, 1e-4)
 class Clusters(NamedTuple):
     centers: Array
     weights: Array
-    cost: float  # in the user's units, with that inside the points
+    spread: float  # the root of the mean cost, with that inside the points: the cost itself could overflow
+
+
+class _Found(NamedTuple):
+    clustering: Clustering
 
 
 def recluster(points: Weighted, k: int, seed: int, earlier: Array | None, effort: str) -> Clusters:
     unit = points.weights.max()
-    rows = MemoryRows(DenseBlock(points.points, points.weights / unit, n_jobs=None), EUCLIDEAN)
-    if rows.n <= _FEW_POINTS_A_CENTER * k:
+    source = MemorySource(points.points, points.weights / unit, n_jobs=None)
+    if source.n <= _FEW_POINTS_A_CENTER * k:
         effort = "fast"
-    found = Search(rows, SearchOptions(k, effort, np.random.default_rng(seed)), _LIMITS).run()
-    _, centers, tally = finish_centers(rows, found.centers, np.float64, by_size=True)
-    if earlier is not None:
-        refitted = finish_centers(rows, hard_lloyd(rows, earlier, _LIMITS).centers, np.float64, by_size=False)
-        if refitted.tally.cost > _LOYALTY * tally.cost:
-            centers = _numbered_after(rows, refitted.centers, centers)
-        else:
-            centers = refitted.centers
-        tally = rows.reduce(steps.tally, centers)
-    with np.errstate(over="ignore"):
-        cost = tally.costs.sum() * unit / rows.scale / rows.scale + np.square(points.lost)
-    return Clusters(centers, tally.weights * unit, float(cost))
+
+    def cluster(rows: InputRows) -> _Found:
+        options = SearchOptions(k, effort, np.random.default_rng(seed))
+        return _Found(_cluster(rows.in_memory(), options, earlier))
+
+    rows, found = cluster_in_focus(InputRows(source, EUCLIDEAN).load(), cluster)
+    centers, _, tally = found.clustering
+    weight = float(tally.weights.sum())
+    between = math.sqrt(tally.cost / weight) / rows.scale
+    inside = points.lost / math.sqrt(weight) / math.sqrt(unit)
+    return Clusters(centers, tally.weights * unit, math.hypot(between, inside))
 
 
-def _numbered_after(rows: MemoryRows, earlier: Array, centers: Array) -> Array:
-    """The centers, in the order in which the most weight keeps its number."""
+def _cluster(rows: MemoryRows, options: SearchOptions, earlier: Array | None) -> Clustering:
+    found = finish_centers(rows, Search(rows, options, _LIMITS).run().centers, np.float64, by_size=True)
+    if earlier is None:
+        return found
+    run = hard_lloyd(rows, rows.metric.embed_centers(earlier), _LIMITS)
+    refitted = finish_centers(rows, run.centers, np.float64, by_size=False)
+    if refitted.tally.cost <= _LOYALTY * found.tally.cost:
+        return refitted
+    order = _numbering_after(rows, refitted.centers, found.centers)
+    centers = found.centers[order]
+    return Clustering(found.published[order], centers, rows.reduce(steps.tally, centers))
+
+
+def _numbering_after(rows: MemoryRows, earlier: Array, centers: Array) -> Array:
+    """The order of the centers in which the most weight keeps its number."""
     from scipy.optimize import linear_sum_assignment
 
     k = len(centers)
@@ -54,4 +73,4 @@ def _numbered_after(rows: MemoryRows, earlier: Array, centers: Array) -> Array:
     pairs += rows.assigner.labels(centers)
     shared = np.bincount(pairs, rows.block.weights, k * k).reshape(k, k)
     _, order = linear_sum_assignment(shared, maximize=True)
-    return centers[order]
+    return np.asarray(order)
