@@ -9,6 +9,7 @@ import numpy as np
 from ..arrays import Array
 from ..data import steps
 from ..data.rows import Rows
+from .shelf import Shelved, unshelve
 
 _ROUNDING = (
     2.0**-36
@@ -26,15 +27,12 @@ class _Format(NamedTuple):
     publish: Callable[[steps.Farthest], Array]  # rows, as published centers
 
 
-def finish_centers(rows: Rows, centers: Array, dtype: type, by_size: bool) -> Clustering:
-    def embed(published: Array) -> Array:
-        embedded = rows.metric.embed_centers(published)
-        return centers if np.array_equal(embedded, centers) else embedded  # the rows know `centers`
-
+def finish_centers(rows: Rows, centers: Shelved, dtype: type, by_size: bool) -> Clustering:
     def publish(farthest: steps.Farthest) -> Array:
         return rows.metric.unembed(farthest.points)
 
-    return _finish(rows, rows.metric.unembed(centers).astype(dtype), _Format(embed, publish), by_size)
+    form = _Format(rows.metric.embed_centers, publish)
+    return _finish(rows, rows.metric.unembed(unshelve(centers)).astype(dtype), form, by_size)
 
 
 def finish_medoids(rows: Rows, numbers: Array, fetch: Callable[[Array], Array], by_size: bool) -> Clustering:
@@ -47,30 +45,30 @@ def finish_medoids(rows: Rows, numbers: Array, fetch: Callable[[Array], Array], 
 
 
 def _finish(rows: Rows, published: Array, form: _Format, by_size: bool) -> Clustering:
-    result = _fill_empty(rows, _tallied(rows, published, form), form)
+    """Centers may be large, so each copy is dropped as soon as the next is made."""
+    published, centers, tally = _fill_empty(rows, published, form)
     # A tie goes to the lower number, so renumbering can only make a larger cluster larger.
     while by_size:
-        before = result.tally
-        order = _numbering(rows, result)
+        before = tally
+        order = _numbering(rows, centers, before.weights)
         if (order[1:] > order[:-1]).all():
             break
-        centers = result.centers[order]
+        published = published[order]
+        centers = centers[order]
         tally = rows.reduce(steps.tally_renumbered, order, centers)
-        result = Clustering(result.published[order], centers, tally)
         if tally.occupied < before.occupied:
-            result = _fill_empty(rows, _tallied(rows, result.published, form), form)
+            published, centers, tally = _fill_empty(rows, published, form)
         elif (tally.weights == before.weights[order]).all():
             break
-    return result
+    return Clustering(published, centers, tally)
 
 
-def _numbering(rows: Rows, result: Clustering) -> Array:
+def _numbering(rows: Rows, centers: Array, weights: Array) -> Array:
     """The largest cluster first. Equal ones go by their centers, so that a partition has one numbering."""
-    weights = result.tally.weights
     sizes = weights.tolist()
     if len(set(sizes)) == len(sizes):
         return np.argsort(-weights)
-    centers = rows.metric.unembed(result.centers)
+    centers = rows.metric.unembed(centers)
 
     def compare(a: int, b: int) -> int:
         gap = sizes[b] - sizes[a] or _first_gap(centers[a], centers[b])
@@ -87,23 +85,21 @@ def _first_gap(a: Array, b: Array) -> float:
     return float(gaps[(lengths >= _ROUNDING * lengths.max()).argmax()])
 
 
-def _tallied(rows: Rows, published: Array, form: _Format) -> Clustering:
-    centers = form.embed(published)
-    return Clustering(published, centers, rows.reduce(steps.tally, centers))
-
-
-def _fill_empty(rows: Rows, result: Clustering, form: _Format) -> Clustering:
+def _fill_empty(rows: Rows, published: Array, form: _Format) -> Clustering:
     """A round puts a center on a row for good, so k rounds are enough."""
-    for _ in range(len(result.centers)):
-        before = result.tally
+    centers = form.embed(published)
+    tally = rows.reduce(steps.tally, centers)
+    for _ in range(len(centers)):
+        before = tally
         if before.weights.all():
             break
         empty = np.flatnonzero(before.weights == 0)
-        farthest = rows.reduce(steps.farthest, result.centers, result.centers, len(empty))
-        published = result.published.copy()
+        farthest = rows.reduce(steps.farthest, centers, centers, len(empty))
+        published = published.copy()
         published[empty] = published[before.weights.argmax()]
         published[empty[: len(farthest.costs)]] = form.publish(farthest)
-        result = _tallied(rows, published, form)
-        if result.tally.cost >= before.cost and result.tally.occupied <= before.occupied:
+        centers = form.embed(published)
+        tally = rows.reduce(steps.tally, centers)
+        if tally.cost >= before.cost and tally.occupied <= before.occupied:
             break
-    return result
+    return Clustering(published, centers, tally)

@@ -11,10 +11,12 @@ from .lloyd import Run, Step, Update, lloyd
 from .momentum import AcceleratedStep
 from .options import Limits
 from .sensitivity import draw_stand_in
+from .shelf import Shelved, are_large, unshelve
 from .stopping import CostStopRule, MeasuredCostStopRule, MovementStopRule, StopRule
 
 _LEAST_STAND_IN = 50_000  # rows: a median of a few thousand is off by a few hundredths of a deviation
 _ROUNDING = 1 - 1e-12  # two sums of the same costs may differ by this much
+_LEAST_VALUES_A_CENTER_VALUE = 16  # in the rows, at which momentum's copies are small beside them
 
 
 def rounded(rows: Rows, centers: Array) -> Array:
@@ -76,8 +78,16 @@ class NonMonotoneStep(HardStep):
         return last.centers
 
 
+def _has_room_for_momentum(rows: Rows, centers: Shelved) -> bool:
+    """It keeps several copies of the centers, which may be large beside sparse or few rows."""
+    return (
+        not are_large(centers)
+        or rows.n * rows.row_values > _LEAST_VALUES_A_CENTER_VALUE * centers.shape[0] * rows.d
+    )
+
+
 def hard_lloyd(
-    rows: Rows, centers: Array, limits: Limits, accelerate: bool = False, stand_in: MemoryRows | None = None
+    rows: Rows, centers: Shelved, limits: Limits, accelerate: bool = False, stand_in: MemoryRows | None = None
 ) -> Run:
     """`accelerate` says that only the end matters, and not that each step is Lloyd's own.
 
@@ -86,17 +96,17 @@ def hard_lloyd(
     rule = rows.metric.center_rule
     if not rule.is_mean and rows.resident is None:
         rng = np.random.default_rng(0)
-        rows = stand_in or draw_stand_in(rows, len(centers), _LEAST_STAND_IN, rng) or rows
+        rows = stand_in or draw_stand_in(rows, centers.shape[0], _LEAST_STAND_IN, rng) or rows
     step: Step = HardStep(rows)
     stop_rule: type[StopRule]
     match rule.descent:
         case Descent.QUADRATIC:
             stop_rule = CostStopRule
-            if accelerate and limits.tol:
+            if accelerate and limits.tol and _has_room_for_momentum(rows, centers):
                 step = AcceleratedStep(step, rows, is_soft=False)
         case Descent.MONOTONE:
             stop_rule = MeasuredCostStopRule
         case Descent.NON_MONOTONE:
             stop_rule = MovementStopRule
             step = NonMonotoneStep(rows)
-    return lloyd(step, stop_rule(rows, limits.tol, stand_in), centers, limits)
+    return lloyd(step, stop_rule(rows, limits.tol, stand_in), unshelve(centers), limits)

@@ -15,6 +15,7 @@ from .search.plan import sample_size
 from .search.relocation import Budget, relocate
 from .seeding import add_centers, round_size
 from .sensitivity import draw_stand_in, sensitivity_sample, shape_of
+from .shelf import unshelve
 from .validity import Silhouette, calinski_harabasz, davies_bouldin
 
 _PATIENCE = {"fast": 2, "normal": 5, "best": 60}  # failed trials at each k
@@ -115,5 +116,6 @@ class KRange:
             count = round_size(len(centers), k)
             centers = np.concatenate([centers, add_centers(sample, costs, count, _TRIALS, self._rng)])
         best = relocate(sample, centers, Budget(np.inf, _PATIENCE[self._effort]), self._rng, silent)
-        sample.assigner.use_float64_for(best.centers, best.labels, best.cost)
-        return best.centers
+        centers = unshelve(best.centers)
+        sample.assigner.use_float64_for(centers, best.labels, best.cost)
+        return centers

@@ -39,10 +39,13 @@ class Run(NamedTuple):
 
 
 def lloyd(step: Step, has_converged: Callable[[Update], bool], centers: Array, limits: Limits) -> Run:
-    for n_iter in range(1, limits.max_iter + 1):
+    n_iter = 0
+    while True:
         update = step(centers)
+        n_iter += 1
         limits.progress("Sweeping", n_iter, limits.max_iter)
-        if has_converged(update):
-            return Run(step.result(update), n_iter, converged=True)
+        converged = has_converged(update)
+        if converged or n_iter >= limits.max_iter:
+            return Run(step.result(update), n_iter, converged)
         centers = update.next_start
-    return Run(step.result(update), limits.max_iter, converged=False)
+        del update  # it holds the last centers, whose room the next step needs

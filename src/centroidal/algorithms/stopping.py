@@ -7,9 +7,10 @@ import numpy as np
 from ..data import steps
 from ..data.rows import MemoryRows, Rows
 from .lloyd import Update
+from .shelf import are_large
 
 _PROBED_ROWS = 256  # that a typical cost is read from
-_TYPICAL_ROWS = 243  # of them: the costliest twentieth is left out
+_TYPICAL_SHARE = 0.95  # of them: the costliest are left out
 _JITTER = 1e-13  # soft sums may never repeat to the bit, so a movement this small is none
 
 
@@ -39,7 +40,9 @@ class StopRule(ABC):
             return False
         self._probe = self._probe or self._probed_rows.probe(_PROBED_ROWS)
         costs = np.sort(self._probe.assigner.costs(update.centers, False))
-        self._typical_cost = costs[:_TYPICAL_ROWS].sum() / _PROBED_ROWS
+        if are_large(update.centers):
+            self._probe.forget()
+        self._typical_cost = costs[: int(_TYPICAL_SHARE * len(costs))].sum() / len(costs)
         return bool(progress_a_row <= self._tol * self._typical_cost)
 
 

@@ -85,7 +85,7 @@ class Assigner(ABC):
         if self._labels is None or not same_centers(centers, self._centers):
             self._centers = self._costs = None
             self._labels = self._label(centers, repeated)
-            self._centers = centers
+        self._centers = centers  # an equal array, that nobody else may need, is let go
         return self._labels
 
     def stored_labels(self, centers: Array) -> Any:

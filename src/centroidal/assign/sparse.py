@@ -5,10 +5,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..arrays import Array, aligned
+from ..arrays import Array, aligned, plain
 from ..blocks.frame import Frame
 from ..blocks.sparse import csr_arrays
 from ..kernels import sparse
+from ..kernels.costs import measure_rows
 from ..kernels.cpu import SPAN
 from ..kernels.distance_kinds import SQUARES
 from ..kernels.float_screen import CEILING
@@ -30,6 +31,9 @@ _Consumer = Callable[[slice, Array, Array], None]
 class SparseAssigner(Assigner):
     def use_float64(self) -> bool:
         return False  # a frame with no shift leaves nothing to gain
+
+    def use_float64_for(self, centers: Array, labels: Array, cost: float) -> bool:
+        return False
 
     def sweep_work(self, k: int) -> float:
         block = self.block
@@ -125,7 +129,11 @@ class SparseAssigner(Assigner):
     def _measure_pairs(self, rows: Array, labels: Array, centers: Array, scale: float) -> Array:
         block = self.block
         X = csr_arrays(block.X)
-        squares = self.metric.between(centers, np.zeros(centers.shape), scale)
+        squares = np.empty(len(centers))
+        at_zero = np.zeros(len(centers), np.int32)
+        measure_rows(
+            SQUARES, plain(centers), at_zero, np.zeros((1, block.d)), scale, 0, len(centers), squares
+        )
         costs = np.empty(len(rows))
 
         def job(start: int, stop: int) -> None:

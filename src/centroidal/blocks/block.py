@@ -63,6 +63,11 @@ class Block(ABC):
         """Whether each row has a weight of its own."""
         return len(self.weights) > 1
 
+    @property
+    def row_values(self) -> float:
+        """The values that are stored for a row, on average."""
+        return float(self.d)
+
     def row_weights(self, rows: Array | slice = slice(None)) -> Array:
         """One weight for each of some rows."""
         if len(self.weights) == self.n:

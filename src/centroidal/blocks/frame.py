@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import Array, plain
 from ..kernels.cpu import SPAN, TILE_ROWS
 from ..kernels.reach import LIMIT, find_reach
-from ..slabs import round_up
+from ..slabs import SLAB_VALUES, round_up, slabs
 from ..threads import spread
 from .sampling import evenly_spread
 from .values import check_values
@@ -44,7 +44,12 @@ class Frame:
     @np.errstate(all="ignore")
     def place(self, points: Array, dtype: type, factor: float = 1.0) -> Array:
         """Points in this frame's coordinates, times `factor`."""
-        return ((points - self.shift) * (self.scale * factor)).astype(dtype, copy=False)
+        if points.size <= SLAB_VALUES or len(points) == 1:
+            return ((points - self.shift) * (self.scale * factor)).astype(dtype, copy=False)
+        placed: Array = np.empty(points.shape, dtype)
+        for part in slabs(*points.shape):
+            placed[part] = self.place(points[part], dtype, factor)
+        return placed
 
     def padded_shift(self, dtype: np.dtype) -> Array:
         """The shift for rows of `dtype`, in whole spans; in float32 where that changes nothing."""

@@ -28,6 +28,10 @@ class SparseBlock(Block):
 
     storage = Storage.SPARSE
 
+    @property
+    def row_values(self) -> float:
+        return float(self.X.nnz / self.n)
+
     def dense(self) -> None:
         return None
 

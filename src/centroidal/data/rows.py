@@ -10,14 +10,17 @@ from typing import Any, NamedTuple, Protocol, Self, TypeVar
 import numpy as np
 
 from ..arrays import Array, float_type
-from ..assign.assigner import Assigner
+from ..assign.assigner import Assigner, Quantity
 from ..blocks import sampling
 from ..blocks.block import UNWEIGHTED, Block
 from ..blocks.frame import Frame
 from ..centers.rule import CenterFinder, Sweep
 from ..metrics.metric import Metric
+from ..slabs import slabs
 
 _SCRATCH_BYTES_A_ROW = 32  # what a fit usually keeps beside a row
+_PROBED_VALUES = 2**23  # the most: wider rows' distances vary less, so fewer of them tell as much
+_LEAST_PROBED_ROWS = 20  # so that the costliest twentieth is still a row
 
 
 class Mergeable(Protocol):
@@ -77,6 +80,11 @@ class Rows(ABC):
         """The factor on every length in a cost."""
         return self.metric.scale_in(self.frame)
 
+    @property
+    def row_values(self) -> float:
+        """The values that are stored for a row, on average."""
+        return self.d if self.resident is None else self.resident.block.row_values
+
     @abstractmethod
     def reduce(self, step: Callable[..., M], *args: Any) -> M:
         """Run `step(rows, *args)` on every block, and merge the results in a fixed order."""
@@ -96,7 +104,11 @@ class Rows(ABC):
         return self.take(_draw_weighted, draw)
 
     def probe(self, size: int) -> "MemoryRows":
-        """A fixed, unweighted sample, in which rows count by weight as if they were repeated."""
+        """A fixed, unweighted sample, in which rows count by weight as if they were repeated.
+
+        Of very wide rows, it has fewer than `size`.
+        """
+        size = min(size, max(_LEAST_PROBED_ROWS, int(_PROBED_VALUES / max(1, self.row_values))))
         draw = _Draw(sampling.fixed_places(size), self.block_offsets, self.block_weights, None)
         return self.take(_draw_plain, draw)
 
@@ -161,6 +173,11 @@ class MemoryRows(Rows):
             self._followed_series = self.assigner.series
             self.center_finder.restart()
         return self.center_finder.find(labels, self.block.weights, len(centers))
+
+    def fill_table_of(self, out: Array, picks: Array, quantity: Quantity) -> None:
+        """The table from some of these rows to all of them. Only a slab of them is ever held as points."""
+        for part in slabs(len(picks), self.d):
+            self.assigner.fill_table(out[part], self.block.points(picks[part]), quantity)
 
     # Other rows, made from these
 

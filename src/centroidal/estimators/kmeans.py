@@ -5,8 +5,10 @@ from typing import Any, Self
 
 from ..algorithms.finishing import finish_centers
 from ..algorithms.hard import hard_lloyd
+from ..algorithms.lloyd import Run
 from ..algorithms.options import Limits
 from ..algorithms.search.search import Search
+from ..algorithms.shelf import shelve
 from ..data.coordinates import may_be_radians, warn_of_radians
 from ..data.input_rows import InputRows
 from ..data.inputs import read_centers
@@ -113,13 +115,16 @@ class KMeans(BatchModel):
         self.algorithm = algorithm
 
     def _cluster(self, rows: InputRows, limits: Limits) -> Found:
-        start = self._given_start(rows)
+        start: Any = self._given_start(rows)
         if start is None:
-            run = Search(rows, self._search_options(rows), limits).run()
+            centers, n_iter, converged = Search(rows, self._search_options(rows), limits).run()
         else:
-            run = hard_lloyd(rows, start, limits)
-        clustering = finish_centers(rows, run.centers, rows.source.center_type, by_size=start is None)
-        return Found(run, clustering, {})
+            start = shelve(start)
+            centers, n_iter, converged = hard_lloyd(rows, start, limits)
+        found = shelve(centers)
+        del centers
+        clustering = finish_centers(rows, found, rows.source.center_type, by_size=start is None)
+        return Found(Run(clustering.centers, n_iter, converged), clustering, {})
 
     @classmethod
     def from_centers(cls, centers: Any, **options: Any) -> Self:

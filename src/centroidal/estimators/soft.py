@@ -10,7 +10,8 @@ from ..algorithms.hard import hard_lloyd
 from ..algorithms.lloyd import Run
 from ..algorithms.options import Limits
 from ..algorithms.search.search import Search
-from ..algorithms.soft.fit import soft_centers, soft_medoids
+from ..algorithms.soft.fit import soft_centers
+from ..algorithms.soft.medoids import soft_medoids
 from ..algorithms.soft.memberships import Responsibility, new_memberships
 from ..algorithms.soft.width import auto_width, have_merged
 from ..arrays import Array

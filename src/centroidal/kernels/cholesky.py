@@ -16,23 +16,23 @@ class Factors(NamedTuple):
 
 
 @kernel
-def factor_rows(matrix: Array, floor: float, drops: bool, start: int, stop: int, out: Factors) -> None:
-    """Write some rows of the factors, which start as zeros, once the earlier rows are done.
+def factor_rows(rows: Array, floor: float, drops: bool, start: int, out: Factors) -> None:
+    """Extend the factors, which begin as zeros, by some `rows` of the matrix, the first of them row `start`.
 
     This is Gram and Schmidt's process, with the matrix as the inner product. A pivot below `floor` is
     raised to it or, if it `drops`, gets a zero row in the inverse, so that no later row leans on it.
-    The rows of every table are padded with zeros to a multiple of TILE_ROWS.
+    `rows` and the inverse are padded with zeros to a multiple of TILE_ROWS.
     """
     lower, inverse, pivots = out
-    width = matrix.shape[1]
-    for j in range(start, stop):
-        pivot = matrix[j, j]
+    width = rows.shape[1]
+    for j in range(start, start + len(rows)):
+        pivot = rows[j - start, j]
         inverse[j, j] = 1
         for i in range(j):
             products = fill(0.0, TILE_ROWS)
             for f in range(0, i + 1, TILE_ROWS):
                 earlier = load(inverse, i * width + f, TILE_ROWS)
-                products = fma(earlier, load(matrix, j * width + f, TILE_ROWS), products)
+                products = fma(earlier, load(rows, (j - start) * width + f, TILE_ROWS), products)
             share = total(products)
             for f in range(0, i + 1, TILE_ROWS):
                 earlier = load(inverse, i * width + f, TILE_ROWS)

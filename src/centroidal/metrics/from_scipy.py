@@ -71,7 +71,7 @@ class Standardized(FromScipy):
     def learn(cls, entry: Entry, params: dict[str, Any], training: Training) -> Self:
         if "V" in params:
             return super().learn(entry, params, training)
-        origin, _, units = survey_columns(training)
+        origin, units, *_ = survey_columns(training)
         variances = covariance(training, functools.partial(_in_units, origin, units), of_pairs=False)
         is_constant = variances <= 0
         learned = {"V": np.where(is_constant, 1, variances), "units": np.where(is_constant, 1, units)}
@@ -86,8 +86,8 @@ class Standardized(FromScipy):
         return super().measure(X / self._units, points / self._units, n_jobs)
 
 
-def _in_units(origin: Array, units: Array, X: Array) -> Array:
-    return np.asarray((X - origin) / units)
+def _in_units(origin: Array, units: Array, X: Array, weights: Array) -> tuple[Array, Array]:
+    return (X - origin) / units, weights
 
 
 class Correlation(FromScipy):

@@ -12,14 +12,14 @@ from .matrices import product
 from .metric import Entry, Training, refuse_params
 from .moments import survey_columns
 from .norms import Norm
-from .whitening import Whitening, whiten_by_inverse, whiten_rows
-
-# In deviations. Whitening mixes the columns, so in float32 a farther cell would blur the others of its row.
-_FARTHEST_IN_FLOAT32 = 2.0**16
+from .whitening import whiten_by_inverse, whiten_rows
 
 
 class Mahalanobis(Norm):
-    """It embeds float32 rows in float32, unless it is `precise`."""
+    """It embeds float32 rows in float32, unless it is `precise`.
+
+    It must be where there are far cells, since whitening mixes each with the other cells of its row.
+    """
 
     kind = SQUARES
     power = 2
@@ -37,15 +37,13 @@ class Mahalanobis(Norm):
     def learn(cls, entry: Entry, params: dict[str, Any], training: Training) -> Self:
         refuse_params(entry, params, but=("VI",))
         columns = survey_columns(training)
-        whitening: Whitening
         if params.get("VI") is not None:
             whitening = whiten_by_inverse(params["VI"], training.d, training.n_jobs)
         elif training.reduce is None:
             raise ValueError('Without rows to learn it from, mahalanobis needs metric_params={"VI": ...}.')
         else:
             whitening = whiten_rows(training, columns)
-        has_far_cells = bool((columns.reaches / _FARTHEST_IN_FLOAT32 > columns.deviations).any())
-        return cls(entry, columns.origin, *whitening, precise=has_far_cells)
+        return cls(entry, columns.origin, *whitening, precise=columns.has_far_cells)
 
     def state(self) -> dict[str, Any]:
         state = {"origin": self.origin, "forward": self.forward, "backward": self.backward}

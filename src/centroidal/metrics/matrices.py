@@ -3,7 +3,7 @@ of threads, and Ctrl-C stops them."""
 
 import numpy as np
 
-from ..arrays import Array, aligned, plain
+from ..arrays import Array, plain
 from ..blocks.tiles import make_tile
 from ..kernels.cholesky import Factors, factor_rows
 from ..kernels.cpu import TILE_ROWS
@@ -37,10 +37,8 @@ def product(
 def cholesky(matrix: Array, floor: float, drops: bool = False) -> Factors:
     """For a symmetric matrix with no diagonal entry above 1. `factor_rows` explains the options."""
     d = len(matrix)
-    padded, lower, inverse = tables = aligned((3, d, round_up(d, TILE_ROWS)), np.float64)
-    tables.fill(0)
-    padded[:, :d] = matrix
-    out = Factors(lower, inverse, np.empty(d))
+    width = round_up(d, TILE_ROWS)
+    out = Factors(np.zeros((d, d)), np.zeros((d, width)), np.empty(d))
     for rows in runs(0, d, max(1, _TERMS_A_CALL // d**2)):
-        factor_rows(padded, floor, drops, rows.start, rows.stop, out)
-    return Factors(lower[:, :d], inverse[:, :d], out.pivots)
+        factor_rows(np.pad(matrix[rows], [(0, 0), (0, width - d)]), floor, drops, rows.start, out)
+    return out._replace(inverse=out.inverse[:, :d])

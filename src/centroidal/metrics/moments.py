@@ -1,6 +1,7 @@
 """What metrics learn from the rows: where the columns lie, and how they vary. A weight of w is w rows."""
 
 import functools
+import itertools
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -8,22 +9,29 @@ import numpy as np
 
 from ..arrays import LEAST_DIVISOR, Array
 from ..blocks.block import Block
+from ..blocks.dense import DenseBlock
 from ..blocks.sampling import spread_rows
 from ..slabs import runs
 from .matrices import product
 from .metric import Training
 
 _BULK_ROWS = 1024  # that medians are read from
+_FAR = 2.0**16  # usual gaps: beside such a cell, float32 keeps only two digits of the others
+_WILD_SHARE = 0.02  # of the rows: any more are how the data is, as with probabilities
 _SLAB_VALUES = 2**17  # which stay in the cache
 _LEAST_SLAB_ROWS = 256  # so that a product with a large matrix runs at full speed
 
-Change = Callable[[Array], Array]  # of coordinates, for a slab of rows
+# Of coordinates, for a slab of rows and their weights. It may leave some out.
+Change = Callable[[Array, Array], tuple[Array, Array]]
 
 
 class Columns(NamedTuple):
+    """A *wild* row is one of a few that are far in several columns, and so make those look alike."""
+
     origin: Array  # a row near the middle; unlike the medians, it obeys every relation among the columns
-    deviations: Array  # the size of a usual gap from there, which no far row sways
-    reaches: Array  # and of the largest. Both are powers of two.
+    reaches: Array  # powers of two above the gaps from there
+    tame_reaches: Array  # the same, without the wild rows
+    has_far_cells: bool
 
 
 def survey_columns(training: Training) -> Columns:
@@ -34,21 +42,21 @@ def survey_columns(training: Training) -> Columns:
     usual = _median_but_zeros(gaps)
     with np.errstate(over="ignore"):
         origin = few[(gaps / usual).sum(axis=1).argmin()].copy()
-    if training.reduce is None:
-        reaches = np.abs(few - origin).max(axis=0)
-    else:
-        reaches = training.reduce(functools.partial(_find_reaches, origin)).values
-    deviations = np.where(gaps.any(axis=0), usual, reaches)
-    return Columns(origin, _power_above(deviations), _power_above(reaches))
+        limits = _FAR * usual
+    measure = functools.partial(_find_reaches, origin, limits)
+    found = measure(DenseBlock(few)) if training.reduce is None else training.reduce(measure)
+    are_few = found.wild_rows <= max(1, _WILD_SHARE * found.rows)
+    tame = np.where(found.tame > 0, found.tame, found.whole) if are_few else found.whole
+    return Columns(origin, _power_above(found.whole), _power_above(tame), bool((found.whole > limits).any()))
 
 
 def _median_but_zeros(gaps: Array) -> Array:
-    """Of each column; 1 if it has only zeros."""
+    """Of each column; infinite if it has only zeros."""
     rising = np.sort(gaps, axis=0)
     zeros = (rising == 0).sum(axis=0)
     places = np.minimum((zeros + len(gaps) - 1) // 2, len(gaps) - 1)
     medians = rising[places, np.arange(gaps.shape[1])]
-    return np.where(medians > 0, medians, 1)
+    return np.where(medians > 0, medians, np.inf)
 
 
 def _power_above(sizes: Array) -> Array:
@@ -66,17 +74,32 @@ def _counted_slabs(block: Block) -> Iterator[tuple[Array, Array]]:
 
 
 class _Reaches(NamedTuple):
-    values: Array
+    whole: Array
+    tame: Array
+    rows: int
+    wild_rows: int
 
     def merge(self, other: "_Reaches") -> "_Reaches":
-        return _Reaches(np.maximum(self.values, other.values))
+        return _Reaches(
+            np.maximum(self.whole, other.whole),
+            np.maximum(self.tame, other.tame),
+            self.rows + other.rows,
+            self.wild_rows + other.wild_rows,
+        )
 
 
-def _find_reaches(origin: Array, block: Block) -> _Reaches:
-    reaches = np.zeros(block.d)
+def _find_reaches(origin: Array, limits: Array, block: Block) -> _Reaches:
+    """A cell is far if its gap from the origin is past its column's limit."""
+    found = _Reaches(np.zeros(block.d), np.zeros(block.d), 0, 0)
     for X, _ in _counted_slabs(block):
-        np.maximum(reaches, np.abs(X - origin).max(axis=0), out=reaches)
-    return _Reaches(reaches)
+        gaps = np.abs(X - origin)
+        whole = gaps.max(axis=0)
+        slab = _Reaches(whole, whole, len(X), 0)
+        if np.count_nonzero(whole > limits) > 1:
+            is_wild = (gaps > limits).sum(axis=1) > 1
+            slab = _Reaches(whole, gaps[~is_wild].max(axis=0, initial=0), len(X), int(is_wild.sum()))
+        found = found.merge(slab)
+    return found
 
 
 class _Moments(NamedTuple):
@@ -90,8 +113,7 @@ class _Moments(NamedTuple):
 
 def _find_moments(change: Change, of_pairs: bool, block: Block) -> _Moments | None:
     total = None
-    for X, weights in _counted_slabs(block):
-        gaps = change(X)
+    for gaps, weights in itertools.starmap(change, _counted_slabs(block)):
         weighted = gaps * weights[:, None]
         products = (
             product(gaps.T, weighted, block.n_jobs) if of_pairs else np.einsum("ij,ij->j", gaps, weighted)

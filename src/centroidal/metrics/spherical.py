@@ -37,6 +37,10 @@ class Cosine(Metric):
             return type(X)((values, X.indices, X.indptr), X.shape)
         return _normalized(X, np.array([X.shape[1]]), len(X), n_jobs)
 
+    def embed_centers(self, centers: Array) -> Array:
+        points = np.array(centers, np.float64, order="C")
+        return _normalized(points, np.array([points.shape[1]]), len(points), 1, out=points)
+
     def blank_rows(self, X: Any) -> Array | None:
         if is_sparse(X):
             blank = np.diff(X.indptr) == 0
@@ -57,9 +61,10 @@ class Cosine(Metric):
         return cost / 2
 
 
-def _normalized(values: Array, starts: Array, n: int, n_jobs: int | None) -> Array:
-    """`starts` is as `normalize_rows` takes it."""
-    out: Array = np.empty(values.shape, float_type(values))
+def _normalized(values: Array, starts: Array, n: int, n_jobs: int | None, out: Array | None = None) -> Array:
+    """`starts` is as `normalize_rows` takes it. `out` may be the values themselves."""
+    if out is None:
+        out = np.empty(values.shape, float_type(values))
     flat = plain(values).reshape(-1)
 
     def job(first: int, last: int) -> None:

@@ -20,7 +20,7 @@ _MOST_MISFIT = (
 # A covariance matrix has twice the condition of its rows. So a smaller pivot than this has lost half its
 # digits, and the rows are whitened once more (shifted CholeskyQR; Fukaya et al. 2020).
 _LEAST_PIVOT = 1e-8
-_FARTHEST = 2.0**40  # deviations, that a row counts as lying at: float64 would blur a farther one's gaps
+_FARTHEST = 2.0**40  # tame reaches: a farther row is left out, since its rounding would hide the others
 _MOST_PASSES = 6  # each resolves four more of those twelve digits
 
 
@@ -53,44 +53,59 @@ def _pseudo_inverse(matrix: Array, n_jobs: int | None) -> Array:
 
 def whiten_rows(training: Training, columns: Columns) -> Whitening:
     """By their own covariance. Flat columns drop out, and a far row flattens none but its own direction."""
-    n_jobs = training.n_jobs
     flat = _FLAT if training.center_type is np.float64 else _FLAT_IN_FLOAT32
-    found: Whitening | None = None  # for rows in units of their deviations
+    found: Whitening | None = None  # for rows in units of the tame reaches
     for _ in range(_MOST_PASSES):
-        matrix = covariance(training, functools.partial(_whiten, columns, found))
-        usual_variances = 1.0 if found is None else np.einsum("ij,ij->j", found.forward, found.forward)
-        kept = np.flatnonzero(matrix.diagonal() > (0 if found is None else flat * usual_variances))
-        if not len(kept):
+        further = _whiten_further(
+            covariance(training, functools.partial(_whiten, columns, found)), found, flat
+        )
+        if further is None:
             return _no_direction(training.d)
-        sizes, matrix = _unit_diagonal(matrix[np.ix_(kept, kept)])
-        lower, inverse, pivots = cholesky(matrix, _LEAST_PIVOT)
-        found = _extend(found, training.d, kept, Whitening((inverse / sizes).T, lower.T * sizes), n_jobs)
-        if pivots.min() >= _LEAST_PIVOT:
+        step, is_sure = further
+        found = step if found is None else _chain(found, step, training.n_jobs)
+        del further, step  # the next covariance needs their room
+        if is_sure:
             break
     assert found is not None
-    return Whitening(found.forward / columns.deviations[:, None], found.backward * columns.deviations)
+    np.divide(found.forward, columns.tame_reaches[:, None], out=found.forward)
+    np.multiply(found.backward, columns.tame_reaches, out=found.backward)
+    return found
 
 
-def _whiten(columns: Columns, whitening: Whitening | None, X: Array) -> Array:
-    """Rows in units of their deviations, with far ones drawn in along their rays, and then whitened."""
+def _whiten_further(matrix: Array, earlier: Whitening | None, flat: float) -> tuple[Whitening, bool] | None:
+    """For the covariance that an `earlier` whitening left, and whether that needs no further pass.
+
+    None if every direction is flat. It is judged by the variance that independent columns would give it.
+    """
+    least = 0 if earlier is None else flat * np.einsum("ij,ij->j", earlier.forward, earlier.forward)
+    is_flat = matrix.diagonal() <= least
+    if is_flat.all():
+        return None
+    matrix[is_flat] = matrix[:, is_flat] = 0
+    sizes, matrix = _unit_diagonal(matrix)
+    lower, inverse, pivots = cholesky(matrix, _LEAST_PIVOT)
+    del matrix
+    inverse = inverse[~is_flat]
+    inverse /= sizes
+    backward = lower.T[~is_flat]
+    backward *= sizes
+    return Whitening(inverse.T, backward), bool(pivots[~is_flat].min() >= _LEAST_PIVOT)
+
+
+def _chain(first: Whitening, then: Whitening, n_jobs: int | None) -> Whitening:
+    forward = product(then.forward.T, first.forward.T, n_jobs).T
+    return Whitening(forward, product(then.backward, first.backward, n_jobs))
+
+
+def _whiten(columns: Columns, whitening: Whitening | None, X: Array, weights: Array) -> tuple[Array, Array]:
+    """The rows that are not too far, in units of the tame reaches, and then whitened."""
     gaps = X - columns.origin
-    if (columns.reaches / _FARTHEST > columns.deviations).any():
-        # By exponents, since a quotient could overflow.
-        excess = np.where(gaps != 0, np.frexp(gaps / _FARTHEST)[1] - np.frexp(columns.deviations)[1], 0)
-        gaps = np.ldexp(gaps, -excess.max(axis=1, initial=0, keepdims=True))
-    gaps /= columns.deviations
-    return gaps if whitening is None else product(gaps, whitening.forward, 1)
-
-
-def _extend(first: Whitening | None, d: int, kept: Array, then: Whitening, n_jobs: int | None) -> Whitening:
-    """One whitening, and then another of the directions that are `kept`."""
-    if first is not None:
-        forward = product(first.forward[:, kept], then.forward, n_jobs)
-        return Whitening(np.asfortranarray(forward), product(then.backward, first.backward[kept], n_jobs))
-    both = Whitening(np.zeros((d, len(kept)), order="F"), np.zeros((len(kept), d)))
-    both.forward[kept] = then.forward
-    both.backward[:, kept] = then.backward
-    return both
+    if (columns.reaches / _FARTHEST > columns.tame_reaches).any():
+        is_near = (np.abs(gaps) / _FARTHEST <= columns.tame_reaches).all(axis=1)
+        gaps = gaps[is_near]
+        weights = weights[is_near]
+    gaps /= columns.tame_reaches
+    return gaps if whitening is None else product(gaps, whitening.forward, 1), weights
 
 
 def _unit_diagonal(matrix: Array) -> tuple[Array, Array]:

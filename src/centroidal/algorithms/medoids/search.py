@@ -74,10 +74,11 @@ class _Search:
             self._rows.assigner.use_float64()
 
     def _swap_among_all(self, rows: MemoryRows, centers: Array, is_whole: bool) -> MedoidRun:
-        points = rows.block.points(np.arange(rows.n))
         shakes = first_shakes(rows.n, len(centers), self._effort, is_whole)
-        found = swap(rows, points, _rows_at(rows, centers), shakes, self._limits, self._options.rng)
-        return MedoidRun(found.picks, Run(points[found.picks], found.passes, found.converged))
+        found = swap(
+            rows, np.arange(rows.n), _rows_at(rows, centers), shakes, self._limits, self._options.rng
+        )
+        return MedoidRun(found.picks, Run(rows.block.points(found.picks), found.passes, found.converged))
 
     def _swap_in_rounds(self, picks: Array) -> MedoidRun:
         rounds = min(self._plan.rounds, self._limits.max_iter)
@@ -100,8 +101,7 @@ class _Search:
         at_random = draw_uniformly(rows.n, max(0, count // 2 - k), rng)
         others = np.setdiff1d(np.concatenate([*shortlists, at_random]), picks)
         candidates = np.concatenate([picks, others])
-        points = rows.block.points(candidates)
-        found = swap(rows, points, np.arange(k), self._plan.round_shakes, self._limits, rng)
+        found = swap(rows, candidates, np.arange(k), self._plan.round_shakes, self._limits, rng)
         return candidates[found.picks], found.loss >= found.first_loss * (1 - 2 * self._limits.tol)
 
     def _shortlists(self, picks: Array, count: int) -> list[Array]:

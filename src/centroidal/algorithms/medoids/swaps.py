@@ -30,15 +30,15 @@ class Swapped(NamedTuple):
     converged: bool
 
 
-def _pose(rows: MemoryRows, points: Array, k: int) -> Problem:
+def _pose(rows: MemoryRows, candidates: Array, k: int) -> Problem:
     """The whole table from the candidates to the rows, whose size the plan bounds."""
     n = rows.n
-    tiles = ceil_div(len(points), TILE_ROWS)
+    tiles = ceil_div(len(candidates), TILE_ROWS)
     table = aligned((tiles * TILE_ROWS, n), np.float32)
-    rows.assigner.fill_table(table[: len(points)], points, Quantity.DISTANCE)
+    rows.fill_table_of(table[: len(candidates)], candidates, Quantity.DISTANCE)
 
     def job(first: int, last: int) -> None:
-        interleave(table, len(points), make_tile(np.zeros(n, np.float32), n, np.float32), first, last)
+        interleave(table, len(candidates), make_tile(np.zeros(n, np.float32), n, np.float32), first, last)
 
     spread(job, tiles, table.size, rows.block.n_jobs)
     weights = (rows.block.row_weights() / rows.block.weights.max()).astype(np.float32)
@@ -46,25 +46,25 @@ def _pose(rows: MemoryRows, points: Array, k: int) -> Problem:
 
 
 def swap(
-    rows: MemoryRows, points: Array, picks: Array, shakes: int, limits: Limits, rng: np.random.Generator
+    rows: MemoryRows, candidates: Array, picks: Array, shakes: int, limits: Limits, rng: np.random.Generator
 ) -> Swapped:
-    """Improve `picks` among the candidate `points`, until `shakes` in a row have failed."""
+    """Improve `picks` among the `candidates`, which are rows, until `shakes` in a row have failed."""
     k = len(picks)
-    problem = _pose(rows, points, k)
+    problem = _pose(rows, candidates, k)
     best = Medoids(picks.astype(np.intp), np.zeros((rows.n, 2), np.int32), np.empty((rows.n, 2), np.float32))
     first_loss, _, _ = swap_medoids(problem, best, RANK_AFRESH, 0, 0)
     loss, passes, converged = swap_medoids(problem, best, RANK_AFRESH, 0, limits.max_iter)
     failures = 0
-    while failures < shakes and 1 < k < len(points) and loss > 0:
+    while failures < shakes and 1 < k < len(candidates) and loss > 0:
         limits.progress("Searching", failures, shakes)
         trial = Medoids(*(array.copy() for array in best))
-        forced = _shake(k, len(points), failures, rng)
+        forced = _shake(k, len(candidates), failures, rng)
         trial_loss, _, _ = swap_medoids(problem, trial, forced, failures, limits.max_iter)
         failures = 0 if trial_loss < loss * _GAIN else failures + 1
         if trial_loss <= loss:  # moving along a plateau helps where distances are whole numbers
             best = trial
             loss = trial_loss
-    picks = np.minimum(best.chosen, len(points) - 1)  # the last candidate repeats to fill a tile
+    picks = np.minimum(best.chosen, len(candidates) - 1)  # the last candidate repeats to fill a tile
     return Swapped(picks, loss, first_loss, passes, converged)
 
 

@@ -10,6 +10,7 @@ from ...kernels.distances import LISTED
 from ...kernels.hartigan import Partition, transfer_rows
 from ..hard import hard_lloyd
 from ..options import Limits
+from ..shelf import Shelved, shelve, unshelve
 
 _CALL_WORK = 150_000  # cycles that Python spends on one descent
 _LLOYD_TOL = 1e-3  # enough to tell a good trial from a bad one
@@ -18,7 +19,7 @@ _LLOYD_TOL = 1e-3  # enough to tell a good trial from a bad one
 class LocalOptimum(NamedTuple):
     """Where a descent ended. Its costs are rough."""
 
-    centers: Array
+    centers: Shelved
     labels: Array
     costs: Array  # of each row, at its own center
     second_costs: Array  # and at the next best
@@ -30,20 +31,22 @@ def can_transfer(rows: MemoryRows) -> bool:
     return rows.metric.center_rule.can_transfer(rows.block)
 
 
-def descend(rows: MemoryRows, centers: Array, passes: int) -> LocalOptimum:
+def descend(rows: MemoryRows, centers: Shelved, passes: int) -> LocalOptimum:
     """By Hartigan's moves where they apply, since they end lower; and otherwise by Lloyd's iteration."""
-    return (_by_hartigan if can_transfer(rows) else _by_lloyd)(rows, centers, passes)
+    if can_transfer(rows):
+        return _by_hartigan(rows, unshelve(centers), passes)
+    return _by_lloyd(rows, centers, passes)
 
 
-def _by_lloyd(rows: MemoryRows, centers: Array, passes: int) -> LocalOptimum:
+def _by_lloyd(rows: MemoryRows, start: Shelved, passes: int) -> LocalOptimum:
     assigner = rows.assigner
-    centers, sweeps, _ = hard_lloyd(rows, centers, Limits(passes, _LLOYD_TOL))
+    centers, sweeps, _ = hard_lloyd(rows, start, Limits(passes, _LLOYD_TOL))
     costs = assigner.costs(centers)
     seconds = assigner.few_nearest(centers, 2)[:, 1].copy()
     second_costs = np.maximum(assigner.costs_under(seconds, centers), costs)
     cost = (costs * rows.block.weights).sum()
     work = (sweeps + 1) * (2 * _CALL_WORK + assigner.sweep_work(len(centers)))
-    return LocalOptimum(centers, assigner.labels(centers).copy(), costs, second_costs, cost, work)
+    return LocalOptimum(shelve(centers), assigner.labels(centers).copy(), costs, second_costs, cost, work)
 
 
 def _by_hartigan(rows: MemoryRows, centers: Array, passes: int) -> LocalOptimum:

@@ -14,6 +14,7 @@ from ...arrays import Array
 from ...data.rows import MemoryRows
 from ...progress import Progress
 from ..seeding import add_centers, costly_points
+from ..shelf import Shelved, shelve, unshelve
 from .descent import LocalOptimum, can_transfer, descend
 from .moves import least_useful, split_costliest
 from .plan import small_gains, splits_first
@@ -49,7 +50,7 @@ class Budget(NamedTuple):
 
 
 def relocate(
-    rows: MemoryRows, centers: Array, budget: Budget, rng: np.random.Generator, progress: Progress
+    rows: MemoryRows, centers: Shelved, budget: Budget, rng: np.random.Generator, progress: Progress
 ) -> LocalOptimum:
     """The best local optimum found from these centers, with all the work that was spent."""
     search = _Relocation(rows, centers, budget, rng)
@@ -60,11 +61,11 @@ def relocate(
 
 
 class _Relocation:
-    def __init__(self, rows: MemoryRows, centers: Array, budget: Budget, rng: np.random.Generator) -> None:
+    def __init__(self, rows: MemoryRows, centers: Shelved, budget: Budget, rng: np.random.Generator) -> None:
         self._rows = rows
         self._budget = budget
         self._rng = rng
-        self._k = len(centers)
+        self._k = centers.shape[0]
         self.spent = 0.0
         self._accept(self._descend(centers, _PASSES))
         self._descent_work = self.spent
@@ -82,7 +83,7 @@ class _Relocation:
         return self.spent + self._descent_work <= self._budget.work + overdraft
 
     def make_trial(self) -> None:
-        trial = self._descend(self._propose(), _PASSES)
+        trial = self._descend(shelve(self._propose()), _PASSES)
         is_close = _LEAST_GAIN < trial.cost / self.best.cost - 1 < _CLOSE / self._k
         if is_close and self._k > _ALL_LISTED and self.spent < self._budget.work:
             trial = self._descend(trial.centers, _SECOND_PASSES)
@@ -93,7 +94,7 @@ class _Relocation:
         else:
             self._reject(gain)
 
-    def _descend(self, centers: Array, passes: int) -> LocalOptimum:
+    def _descend(self, centers: Shelved, passes: int) -> LocalOptimum:
         optimum = descend(self._rows, centers, passes)
         self.spent += optimum.work
         return optimum
@@ -105,8 +106,8 @@ class _Relocation:
         rng = self._rng
         is_greedy = self._failures < _GREEDY_FAILURES
         spread = math.log1p(self._failures) * (_GREEDY_NOISE if is_greedy else 1)
-        gone = least_useful(rows, best.centers, self._losses * rng.lognormal(0, spread, self._k), self._moved)
-        centers = best.centers.copy()
+        centers = unshelve(best.centers).copy()
+        gone = least_useful(rows, centers, self._losses * rng.lognormal(0, spread, self._k), self._moved)
         if self._moved == 1 and not is_greedy:
             odds = best.costs if self._failures % 2 else np.ones_like(best.costs)  # by cost and not, in turn
             centers[gone] = costly_points(rows, odds, 1, rng)

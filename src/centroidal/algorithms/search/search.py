@@ -8,6 +8,7 @@ from ..lloyd import Run
 from ..options import Limits, SearchOptions
 from ..seeding import initial_centers
 from ..sensitivity import sensitivity_sample, shape_of
+from ..shelf import Shelved, shelve, unshelve
 from .descent import LocalOptimum, can_transfer, descend
 from .optimal_1d import optimal_centers
 from .plan import plan_search
@@ -17,6 +18,11 @@ _HOST_WORK = 5e9  # rows x columns x centers: past this, a GPU would mostly wait
 _POLISH_PASSES = 6  # of moves in a round, after which a row's listed centers are out of date
 _POLISH_GAIN = 20  # times `tol`: a round takes as long as several sweeps, so it must gain more
 _START_MARKUP = 1.1  # on the work of a start, since the budget's last tenth would buy too little
+
+# The rows may be a copy already, which leaves room for half as much again: for a sample and its codes.
+# In place of a larger sample, the rows themselves are searched.
+_MOST_COPIED_SHARE = 1 / 3
+_FREELY_COPIED_VALUES = 2**24
 
 
 class Search:
@@ -40,35 +46,52 @@ class Search:
             self.stand_in = self._sample(rows, self._plan.stand_in_size)
         if self._options.restarts == 1:
             return self._run_once()
-        runs = (self._run_once() for _ in range(self._options.restarts))
-        return min(runs, key=lambda run: rows.reduce(steps.tally, run.centers).cost)
+        results = (self._run_costed() for _ in range(self._options.restarts))
+        _, centers, n_iter, converged = min(results, key=lambda result: result[0])
+        return Run(unshelve(centers), n_iter, converged)
+
+    def _run_costed(self) -> tuple[float, Shelved, int, bool]:
+        centers, n_iter, converged = self._run_once()
+        return self._rows.reduce(steps.tally, centers).cost, shelve(centers), n_iter, converged
 
     def _sample(self, rows: Rows, size: int) -> MemoryRows:
+        is_costly = size > _MOST_COPIED_SHARE * rows.n and size * rows.row_values > _FREELY_COPIED_VALUES
+        if is_costly and rows.resident is not None:
+            return rows.resident
         return sensitivity_sample(rows, self._options.k, size, self._options.rng)
 
     def _run_once(self) -> Run:
+        return self._refine(self._find_start())
+
+    def _find_start(self) -> Shelved:
         held = self.stand_in or self._rows.in_memory()
         sample = self._sample(held, self._plan.sample_size)
         centers = self._explore(sample.for_search())
         centers = self._polish(held, sample, centers)
-        return self._refine(as_start(self._rows, centers))
+        return shelve(as_start(self._rows, centers))
 
     def _explore(self, sample: MemoryRows) -> Array:
         """Seed and relocate centers on the sample, from fresh starts while the work lasts."""
         plan = self._plan
         work = plan.relocation_sweeps * sample.assigner.sweep_work(self._options.k) * self._rows.n / sample.n
         work += plan.relocation_cycles
-        found: list[LocalOptimum] = []
-        while not found or (len(found) < plan.starts and work > 0):
+        best: LocalOptimum | None = None
+        starts = 0
+        while best is None or (starts < plan.starts and work > 0):
             self._limits.progress("Seeding", 0, 1)
             budget = Budget(work, plan.patience)
-            best = relocate(sample, self._seed(sample), budget, self._options.rng, self._limits.progress)
-            if sample.assigner.use_float64_for(best.centers, best.labels, best.cost):
-                found.clear()
-            else:
-                found.append(best)
-                work -= _START_MARKUP * best.work
-        return min(found, key=lambda optimum: optimum.cost).centers
+            found = relocate(
+                sample, shelve(self._seed(sample)), budget, self._options.rng, self._limits.progress
+            )
+            if sample.assigner.use_float64_for(unshelve(found.centers), found.labels, found.cost):
+                best = None
+                starts = 0
+                continue
+            if best is None or found.cost < best.cost:
+                best = found
+            starts += 1
+            work -= _START_MARKUP * found.work
+        return unshelve(best.centers)
 
     def _seed(self, sample: MemoryRows) -> Array:
         if self._options.init == "k-means++":
@@ -88,24 +111,24 @@ class Search:
         for done in range(rounds):
             self._limits.progress("Refining", done, rounds)
             optimum = descend(host, centers, _POLISH_PASSES)
-            centers = optimum.centers
+            centers = unshelve(optimum.centers)
             if optimum.cost > cost * (1 - _POLISH_GAIN * self._limits.tol):
                 break
             cost = optimum.cost
         return centers
 
-    def _refine(self, centers: Array) -> Run:
+    def _refine(self, centers: Shelved) -> Run:
         """Lloyd's loop, on the stand-in if there is one, and then on all the rows."""
         if self.stand_in is not None:
             # A finer result there leaves all the rows fewer sweeps to make.
             finer = self._limits._replace(tol=self._limits.tol / 2)
-            centers = self._sweep(self.stand_in, centers, finer, self._plan.stand_in_sweeps).centers
+            centers = shelve(self._sweep(self.stand_in, centers, finer, self._plan.stand_in_sweeps).centers)
         return self._sweep(self._rows, centers, self._limits, self._plan.sweeps)
 
-    def _sweep(self, rows: Rows, centers: Array, limits: Limits, most: int | None) -> Run:
+    def _sweep(self, rows: Rows, centers: Shelved, limits: Limits, most: int | None) -> Run:
         """A `tol` of 0 asks for a fixed point, whatever the plan says."""
         if most is not None and limits.tol:
             if not most:
-                return Run(centers, 1, False)  # the one sweep is that which labels the rows
+                return Run(unshelve(centers), 1, False)  # the one sweep is that which labels the rows
             limits = limits._replace(max_iter=min(limits.max_iter, most))
         return hard_lloyd(rows, centers, limits, accelerate=True, stand_in=self.stand_in)

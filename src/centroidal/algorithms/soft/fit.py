@@ -1,25 +1,21 @@
-"""Soft centers and soft medoids, from the centers of a hard fit."""
+"""Soft centers, from the centers of a hard fit."""
 
 import numpy as np
 
-from ...arrays import LEAST_DIVISOR, Array
-from ...assign.assigner import Quantity
+from ...arrays import Array
 from ...centers.rule import Descent
 from ...data.rows import MemoryRows, Rows
 from ...slabs import SLAB_VALUES
 from ..lloyd import Run, Step, lloyd
-from ..medoids.search import MedoidRun
 from ..momentum import AcceleratedStep
 from ..options import Limits
 from ..search.plan import tapered_size
 from ..sensitivity import draw_stand_in, sensitivity_sample
 from ..stopping import MovementStopRule
-from .memberships import Responsibility, pulls
+from .memberships import Responsibility
 from .step import SoftStep
 
 _LEAST_ROWS_A_CENTER = 4  # in the sample that centers other than means come from
-_MEDOID_ROWS = 2000  # the sample that medoids are taken from, whose whole table is held
-_LEAST_ROWS_A_MEDOID = 2
 
 
 def soft_centers(
@@ -56,31 +52,3 @@ def _soft_lloyd(
     if accelerate and limits.tol and rows.metric.center_rule.descent is Descent.QUADRATIC:
         step = AcceleratedStep(step, rows, is_soft=True)
     return lloyd(step, MovementStopRule(rows, limits.tol, stand_in), centers, limits)
-
-
-def soft_medoids(
-    rows: Rows, centers: Array, responsibility: Responsibility, limits: Limits, rng: np.random.Generator
-) -> MedoidRun:
-    """Move each center to the row of least membership-weighted distance, until the choice repeats.
-
-    Where two centers want one row, the rows are shared out at the least total cost.
-    """
-    from scipy.optimize import linear_sum_assignment
-
-    k = len(centers)
-    size = tapered_size(rows.n, max(_MEDOID_ROWS, _LEAST_ROWS_A_MEDOID * k))
-    sample = sensitivity_sample(rows, k, size, rng)
-    points = sample.block.points(np.arange(sample.n))
-    table = sample.assigner.fill_table(np.empty((sample.n, sample.n)), points, Quantity.DISTANCE)
-    seen: set[bytes] = set()
-    for n_iter in range(1, limits.max_iter + 1):
-        limits.progress("Sweeping", n_iter, limits.max_iter)
-        weights = pulls(sample, centers, responsibility)
-        shares = weights / np.maximum(weights.sum(axis=1, keepdims=True), LEAST_DIVISOR)
-        _, picks = linear_sum_assignment(shares @ table.T)
-        converged = np.array_equal(points[picks], centers)
-        centers = points[picks]
-        if converged or picks.tobytes() in seen:
-            break
-        seen.add(picks.tobytes())
-    return MedoidRun(sample.block.row_numbers(np.resize(picks, k)), Run(centers, n_iter, converged))

@@ -16,6 +16,7 @@ from ...slabs import ceil_div, round_up, runs, slabs
 from ...threads import spread
 
 _SLAB_VALUES = 2**19  # few enough to stay in the cache
+_HELD_PULLS = 2**22  # at a time: each further slab of them takes another pass over all the memberships
 _LARGEST_RATIO = 1e150  # of a table's unit to the width, so that its square is finite
 
 
@@ -99,14 +100,18 @@ def spread_slabs(
 
 
 def memberships(
-    rows: MemoryRows, centers: Array, responsibility: Responsibility, power: float = 1.0
+    rows: MemoryRows,
+    centers: Array,
+    responsibility: Responsibility,
+    power: float = 1.0,
+    chosen: slice = slice(None),
 ) -> Array:
-    """(rows, centers), raised to `power`."""
-    out = np.empty((rows.n, len(centers)))
+    """(rows, `chosen` centers), raised to `power`."""
+    out = np.empty((rows.n, len(centers[chosen])))
 
     def job(start: int, stop: int) -> None:
         for part, table in membership_slabs(rows, centers, responsibility, power, slice(start, stop)):
-            out[part] = table[:, : part.stop - part.start].T
+            out[part] = table[chosen, : part.stop - part.start].T
 
     spread_slabs(job, rows.n, rows, len(centers), responsibility, TILE_ROWS)
     return out
@@ -147,8 +152,9 @@ def _shares_at_any_scale(distances: Array, responsibility: Responsibility, numbe
     return table[:, :n]
 
 
-def pulls(rows: MemoryRows, centers: Array, responsibility: Responsibility) -> Array:
-    """(centers, rows): the weight with which each row pulls on each center."""
-    shares = memberships(rows, centers, responsibility, responsibility.pull)
-    shares *= rows.block.weights[:, None]
-    return shares.T
+def pulls(rows: MemoryRows, centers: Array, responsibility: Responsibility) -> Iterator[tuple[slice, Array]]:
+    """For each slab of the centers, (centers, rows): the weight with which each row pulls on each."""
+    for chosen in slabs(len(centers), rows.n, _HELD_PULLS):
+        shares = memberships(rows, centers, responsibility, responsibility.pull, chosen)
+        shares *= rows.block.weights[:, None]
+        yield chosen, np.ascontiguousarray(shares.T)

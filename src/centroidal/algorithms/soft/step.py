@@ -25,7 +25,7 @@ _ROUNDING = 2.0**-46  # of a center's gap from the frame's shift: a smaller move
 class SoftStep(Step):
     """Each center goes to where the metric's rule puts it, for all the rows, weighted by their memberships.
 
-    Unless that rule is the mean, the rows must be in memory, and few enough for a table of memberships.
+    Unless that rule is the mean, the rows must be in memory.
     """
 
     def __init__(self, rows: Rows, responsibility: Responsibility) -> None:
@@ -42,7 +42,7 @@ class SoftStep(Step):
 def _soft_centers(rows: MemoryRows, centers: Array, responsibility: Responsibility) -> Sweep:
     """Under any center rule: each center is that of one cluster of all the rows, with weights of its own."""
     together = np.zeros(rows.n, np.int32)
-    weightings = np.ascontiguousarray(pulls(rows, centers, responsibility))
+    weightings = (weights for _, slab in pulls(rows, centers, responsibility) for weights in slab)
     found = [rows.center_finder.find(together, weights, 1) for weights in weightings]
     moved = np.concatenate([sweep.centers for sweep in found])
     return Sweep(moved, np.concatenate([sweep.weights for sweep in found]))
