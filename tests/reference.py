@@ -38,3 +38,36 @@ def lloyd(X, centers, iterations, weights=None, center=np.average):
             [center(X[own == j], axis=0, weights=weights[own == j]) for j in range(len(centers))]
         )
     return centers
+
+
+EARTH_RADIUS = 6371.0088
+
+
+def distances(metric, X, centers, weights):
+    """The (rows, centers) table. A metric that learns, learns from `X`, in which a weight of w is w rows."""
+    gaps = X[:, None] - centers
+    covariance = np.cov(X.T, fweights=weights.astype(int))
+    match metric:
+        case "euclidean":
+            return np.linalg.norm(gaps, axis=2)
+        case "manhattan" | "function" | "precomputed":
+            return np.abs(gaps).sum(axis=2)
+        case "chebyshev":
+            return np.abs(gaps).max(axis=2)
+        case "seuclidean":
+            return np.sqrt((gaps**2 / covariance.diagonal()).sum(axis=2))
+        case "mahalanobis":
+            return np.sqrt((gaps @ np.linalg.inv(covariance) * gaps).sum(axis=2))
+        case "cosine":
+            return 1 - X @ centers.T / np.linalg.norm(X, axis=1)[:, None] / np.linalg.norm(centers, axis=1)
+    assert metric == "haversine"
+    halves = np.sin(np.radians(gaps) / 2) ** 2
+    rings = np.cos(np.radians(X[:, :1])) * np.cos(np.radians(centers[:, 0]))
+    return 2 * EARTH_RADIUS * np.arcsin(np.sqrt(halves[..., 0] + rings * halves[..., 1]))
+
+
+def cost_at(metric, distances):
+    """What `KMeans` minimizes."""
+    if metric == "haversine":
+        return (2 * EARTH_RADIUS * np.sin(distances / (2 * EARTH_RADIUS))) ** 2
+    return distances if metric in ("cosine", "manhattan") else distances**2

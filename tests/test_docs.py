@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from cases import BATCH_CLASSES, combinations
 from samples import blobs
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
@@ -33,15 +34,6 @@ def test_an_example(name, tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     runpy.run_path(ROOT / f"examples/{name}.py")
     assert EXAMPLES[name] in capfd.readouterr().out
-
-
-def combinations():
-    for table in re.findall(r"^\| \| .*?\n\n", (ROOT / "docs/choosing.md").read_text(), re.M | re.S):
-        header, _, *rows = (
-            [cell.strip() for cell in line.split("|")[1:-1]] for line in table.strip().split("\n")
-        )
-        for case, *answers in rows:
-            yield from ((name, case, answer) for name, answer in zip(header[1:], answers, strict=True))
 
 
 TRUTH = np.arange(900) % 3
@@ -89,8 +81,12 @@ def round_trip(name, metric, rows, path):
     return np.asarray(model.predict(rows) if metric else model.predict_many(rows))
 
 
-@pytest.mark.parametrize(("name", "case", "answer"), list(combinations()))
+@pytest.mark.parametrize(
+    ("name", "case", "answer"),
+    [cell for cell in combinations() if cell[0] not in BATCH_CLASSES or cell[2] != "yes"],
+)
 def test_the_table_of_combinations(name, case, answer, tmp_path, monkeypatch):
+    """What the batch classes can do is the contract suite's to test."""
     monkeypatch.setattr("centroidal.data.stores.HELD_BYTES", 0)
     monkeypatch.setattr("centroidal.data.stores.CHUNK_VALUES", 800)
     for metric, rows in uses(case, tmp_path):
