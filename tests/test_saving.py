@@ -130,3 +130,9 @@ def test_a_file_with_any_field_changed_is_refused_or_works(name, tmp_path):
         except ValueError:
             refused += 1
     assert 50 < refused < 150
+
+
+def test_a_saved_stream_keeps_the_numbers_of_clusters_that_began_equal():
+    """Its file holds rows, from which its numbers are worked out again."""
+    centers = load(FOLDER / "v1/tied_stream.model").cluster_centers_
+    assert centers.round(1).tolist() == [[1.0, -1.0], [5.3, 0.7], [-4.3, 3.0]]

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,17 @@ _ROUNDING = (
 )  # of two centers' largest gap: a smaller gap in another column may be their sums' rounding
 
 
+class Numbering(Enum):
+    AS_FOUND = auto()
+    BY_SIZE = auto()  # the largest first, and equal ones as they were found
+    BY_SIZE_AND_CENTER = auto()  # so that one partition has one numbering
+
+
+def numbering_for(start: object) -> Numbering:
+    """A start that the user gave keeps its order."""
+    return Numbering.BY_SIZE_AND_CENTER if start is None else Numbering.AS_FOUND
+
+
 class Clustering(NamedTuple):
     published: Array  # the centers as the user gets them, or the numbers of the medoids
     centers: Array  # exactly those, in the metric's coordinates
@@ -27,30 +39,32 @@ class _Format(NamedTuple):
     publish: Callable[[steps.Farthest], Array]  # rows, as published centers
 
 
-def finish_centers(rows: Rows, centers: Shelved, dtype: type, by_size: bool) -> Clustering:
+def finish_centers(rows: Rows, centers: Shelved, dtype: type, numbering: Numbering) -> Clustering:
     def publish(farthest: steps.Farthest) -> Array:
         return rows.metric.unembed(farthest.points)
 
     form = _Format(rows.metric.embed_centers, publish)
-    return _finish(rows, rows.metric.unembed(unshelve(centers)).astype(dtype), form, by_size)
+    return _finish(rows, rows.metric.unembed(unshelve(centers)).astype(dtype), form, numbering)
 
 
-def finish_medoids(rows: Rows, numbers: Array, fetch: Callable[[Array], Array], by_size: bool) -> Clustering:
+def finish_medoids(
+    rows: Rows, numbers: Array, fetch: Callable[[Array], Array], numbering: Numbering
+) -> Clustering:
     """`fetch` gives the user's rows of some numbers."""
 
     def embed(published: Array) -> Array:
         return rows.metric.embed_centers(fetch(published))
 
-    return _finish(rows, numbers, _Format(embed, lambda farthest: farthest.numbers), by_size)
+    return _finish(rows, numbers, _Format(embed, lambda farthest: farthest.numbers), numbering)
 
 
-def _finish(rows: Rows, published: Array, form: _Format, by_size: bool) -> Clustering:
+def _finish(rows: Rows, published: Array, form: _Format, numbering: Numbering) -> Clustering:
     """Centers may be large, so each copy is dropped as soon as the next is made."""
     published, centers, tally = _fill_empty(rows, published, form)
     # A tie goes to the lower number, so renumbering can only make a larger cluster larger.
-    while by_size:
+    while numbering is not Numbering.AS_FOUND:
         before = tally
-        order = _numbering(rows, centers, before.weights)
+        order = _order(rows, centers, before.weights, numbering)
         if (order[1:] > order[:-1]).all():
             break
         published = published[order]
@@ -63,11 +77,10 @@ def _finish(rows: Rows, published: Array, form: _Format, by_size: bool) -> Clust
     return Clustering(published, centers, tally)
 
 
-def _numbering(rows: Rows, centers: Array, weights: Array) -> Array:
-    """The largest cluster first. Equal ones go by their centers, so that a partition has one numbering."""
+def _order(rows: Rows, centers: Array, weights: Array, numbering: Numbering) -> Array:
     sizes = weights.tolist()
-    if len(set(sizes)) == len(sizes):
-        return np.argsort(-weights)
+    if numbering is Numbering.BY_SIZE or len(set(sizes)) == len(sizes):
+        return np.argsort(-weights, kind="stable")
     centers = rows.metric.unembed(centers)
 
     def compare(a: int, b: int) -> int:

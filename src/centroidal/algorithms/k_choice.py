@@ -8,7 +8,7 @@ from ..arrays import Array
 from ..data import steps
 from ..data.input_rows import InputRows
 from .far_rows import FarRows
-from .finishing import Clustering, finish_centers
+from .finishing import Clustering, Numbering, finish_centers
 from .focus import cluster_in_focus
 from .hard import as_start, hard_lloyd
 from .k_range import KRange, Scores, best_of
@@ -92,7 +92,9 @@ class KChoice:
             start = as_start(rows, rows.metric.embed_centers(self._rows.metric.unembed(start)))
             stand_in = None
         run = hard_lloyd(rows, start, self._limits, accelerate=True, stand_in=stand_in)
-        return _Fit(run, finish_centers(rows, run.centers, rows.source.center_type, by_size=True))
+        return _Fit(
+            run, finish_centers(rows, run.centers, rows.source.center_type, Numbering.BY_SIZE_AND_CENTER)
+        )
 
     def _best_start(self, k: int) -> Array:
         """The range's centers, unless the optimum is known or a search that was asked for does better."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Self
 
-from ..algorithms.finishing import finish_centers
+from ..algorithms.finishing import finish_centers, numbering_for
 from ..algorithms.hard import hard_lloyd
 from ..algorithms.lloyd import Run
 from ..algorithms.options import Limits
@@ -57,7 +57,7 @@ class KMeans(BatchModel):
     Attributes
     ----------
     cluster_centers_ : array of shape (k, d)
-        From the largest cluster down, unless `init` is an array.
+        From the largest cluster down, and equal ones by their centers, unless `init` is an array.
     labels_ : array of shape (n,)
         Always equal to `predict(X)`.
     inertia_ : float
@@ -123,7 +123,7 @@ class KMeans(BatchModel):
             centers, n_iter, converged = hard_lloyd(rows, start, limits)
         found = shelve(centers)
         del centers
-        clustering = finish_centers(rows, found, rows.source.center_type, by_size=start is None)
+        clustering = finish_centers(rows, found, rows.source.center_type, numbering_for(start))
         return Found(Run(clustering.centers, n_iter, converged), clustering, {})
 
     @classmethod

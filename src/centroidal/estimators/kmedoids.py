@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..algorithms.finishing import finish_medoids
+from ..algorithms.finishing import finish_medoids, numbering_for
 from ..algorithms.medoids.search import find_medoids
 from ..algorithms.options import Limits
 from ..arrays import Array, to_host
@@ -124,7 +124,7 @@ class KMedoids(BatchModel):
     def _cluster(self, rows: InputRows, limits: Limits) -> Found:
         start = self._given_start(rows)
         numbers, run = find_medoids(rows, self._search_options(rows), limits, start)
-        clustering = finish_medoids(rows, numbers, rows.source.fetch, by_size=start is None)
+        clustering = finish_medoids(rows, numbers, rows.source.fetch, numbering_for(start))
         numbers = clustering.published
         attributes: dict[str, Any] = {"medoid_indices_": numbers}
         names = rows.source.item_names if isinstance(rows.source, ItemSource) else None

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..algorithms.finishing import finish_centers, finish_medoids
+from ..algorithms.finishing import finish_centers, finish_medoids, numbering_for
 from ..algorithms.hard import hard_lloyd
 from ..algorithms.lloyd import Run
 from ..algorithms.options import Limits
@@ -106,14 +106,14 @@ class SoftKMeans(BatchModel):
         is_exact = searches and not rows.reduce(steps.tally, start).weights.all()
         if self.medoids:
             numbers, run = soft_medoids(rows, start, responsibility, limits, rng)
-            clustering = finish_medoids(rows, numbers, rows.source.fetch, by_size=searches)
+            clustering = finish_medoids(rows, numbers, rows.source.fetch, numbering_for(given))
             numbers = clustering.published
             attributes |= {"medoid_indices_": numbers, "cluster_centers_": rows.source.fetch(numbers)}
         else:
             run = Run(start, 1, True)
             if not is_exact:
                 run = soft_centers(rows, start, responsibility, limits, rng, searches, search.stand_in)
-            clustering = finish_centers(rows, run.centers, rows.source.center_type, by_size=searches)
+            clustering = finish_centers(rows, run.centers, rows.source.center_type, numbering_for(given))
         warning = None
         if not is_exact and have_merged(rows, start, run.centers):
             advice = "Lower m" if responsibility.is_fuzzy else "Raise beta"

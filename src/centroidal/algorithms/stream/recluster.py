@@ -11,7 +11,7 @@ from ...data.input_rows import InputRows
 from ...data.rows import MemoryRows
 from ...data.source import MemorySource
 from ...metrics.table import EUCLIDEAN
-from ..finishing import Clustering, finish_centers
+from ..finishing import Clustering, Numbering, finish_centers
 from ..focus import cluster_in_focus
 from ..hard import hard_lloyd
 from ..options import Limits, SearchOptions
@@ -52,11 +52,12 @@ def recluster(points: Weighted, k: int, seed: int, earlier: Array | None, effort
 
 
 def _cluster(rows: MemoryRows, options: SearchOptions, earlier: Array | None) -> Clustering:
-    found = finish_centers(rows, Search(rows, options, _LIMITS).run().centers, np.float64, by_size=True)
+    """A saved stream holds no centers, but works them out again. So any change here can renumber it."""
+    found = finish_centers(rows, Search(rows, options, _LIMITS).run().centers, np.float64, Numbering.BY_SIZE)
     if earlier is None:
         return found
     run = hard_lloyd(rows, rows.metric.embed_centers(earlier), _LIMITS)
-    refitted = finish_centers(rows, run.centers, np.float64, by_size=False)
+    refitted = finish_centers(rows, run.centers, np.float64, Numbering.AS_FOUND)
     if refitted.tally.cost <= _LOYALTY * found.tally.cost:
         return refitted
     order = _numbering_after(rows, refitted.centers, found.centers)
