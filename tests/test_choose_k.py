@@ -102,9 +102,14 @@ def test_the_model_is_the_clustering_that_was_scored(seed, options):
     choice = choose_k(X, range(4, 9), random_state=seed, **options)
     check_model(choice, X)
     others = np.delete(np.arange(len(X)), choice.far_rows)
-    for name in "silhouette", "calinski_harabasz":
-        expected = getattr(metrics, f"{name}_score")(X[others], choice.model.labels_[others])
-        assert best_row(choice)[name] == pytest.approx(expected, rel=1e-9 if name == "silhouette" else 0.05)
+    rows, labels = X[others], choice.model.labels_[others]
+    assert best_row(choice)["silhouette"] == pytest.approx(metrics.silhouette_score(rows, labels))
+    within = -choice.model.score(rows)  # far rows may pull a center off the others' mean
+    between = ((rows - rows.mean(axis=0)) ** 2).sum() - within
+    k = len(set(labels))
+    assert best_row(choice)["calinski_harabasz"] == pytest.approx(
+        between / within * (len(rows) - k) / (k - 1)
+    )
 
 
 def test_the_model_has_converged_on_all_the_rows():
@@ -145,7 +150,7 @@ def test_far_rows_leave_the_blobs_whole(kind, size, metric):
         X[:12] = size * np.column_stack([np.cos(angles), np.sin(angles)])
     else:
         X[:12, 0] = size if kind == "together" else np.geomspace(200, size, 12)
-    check_blobs(choose_k(X, range(6, 9), metric=metric, random_state=0), X, truth, range(12))
+    check_blobs(choose_k(X, range(6, 22), metric=metric, random_state=0), X, truth, range(12))
 
 
 @pytest.mark.parametrize(
@@ -161,7 +166,7 @@ def test_far_is_by_the_metric(metric, place, far):
     X, truth = seven_blobs(70)
     X = place(X)
     X[3] = far
-    check_blobs(choose_k(X, [6, 7], metric=metric, random_state=0), X, truth, [3])
+    check_blobs(choose_k(X, [7, 8], metric=metric, random_state=0), X, truth, [3])
 
 
 @pytest.mark.parametrize("kind", ["sparse", "file", "dask"])
@@ -170,7 +175,7 @@ def test_far_rows_wherever_the_rows_are(kind, tmp_path, small_chunks):
     X[[5, 20_001], 1] = 1e6
     np.save(tmp_path / "rows.npy", X)
     rows = {"sparse": sparse.csr_array(X), "file": tmp_path / "rows.npy", "dask": da.from_array(X, (9000, 2))}
-    choice = choose_k(rows[kind], [2, 7], sample_weight=np.arange(len(X)) % 4, random_state=0)
+    choice = choose_k(rows[kind], [2, 8], sample_weight=np.arange(len(X)) % 4, random_state=0)
     check_blobs(choice, rows[kind], truth, [5, 20_001])
 
 
@@ -196,6 +201,31 @@ def test_a_small_cluster_stays_whole(distance):
     X[:14] = [distance, 0] + 3 * np.random.default_rng(1).normal(size=(14, 2))
     truth[:14] = 7
     assert metrics.adjusted_rand_score(truth, choose_k(X, KS, random_state=0).model.labels_) == 1
+
+
+@pytest.mark.parametrize("ks", [[3], range(2, 5), range(1, 12), [2, 8, 16]], ids=str)
+@pytest.mark.parametrize("count", [1, 12])
+def test_far_rows_take_their_clusters_out_of_the_given_ks(ks, count):
+    X, _ = seven_blobs()
+    X[:count] = np.random.default_rng(0).normal(size=(count, 2)) * 1e4
+    choice = choose_k(X, ks, random_state=0)
+    assert choice.scores["k"].tolist() == list(ks)
+    assert choice.best_k == choice.model.n_clusters == len(choice.model.cluster_centers_)
+    assert choice.scores["cost"][list(ks).index(choice.best_k)] == choice.model.inertia_
+    assert ("got a single cluster" in " ".join(choice.notes)) == (count > 1 and max(ks) < 5)
+
+
+@pytest.mark.parametrize(("n", "count"), [(70, 2), (140, 3), (7000, 200)])
+def test_a_handful_of_far_rows_or_a_few_in_a_hundred(n, count):
+    X, truth = seven_blobs(n)
+    X[:count, 0] = 9999
+    check_blobs(choose_k(X, KS, random_state=0), X, truth, range(count))
+
+
+def test_a_choice_that_only_sets_a_small_share_apart_says_so():
+    X, _ = seven_blobs()
+    X[:56, 0] += 9999
+    assert "only sets 8.0% of the rows apart" in choose_k(X, KS, random_state=0).notes[0]
 
 
 def test_a_small_cluster_beside_a_single_large_one():

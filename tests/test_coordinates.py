@@ -108,3 +108,9 @@ def test_radians_get_a_warning(kind):
 
 def test_one_value_beyond_pi_shows_degrees():
     assert fit(np.vstack([B / 10, [0, 3.2]])).n_features_in_ == 2
+
+
+def test_centers_without_names_are_not_guessed_at():
+    centers = fit(SWAPPED, KMeans).cluster_centers_
+    with pytest.raises(ValueError, match="their order is in doubt"):
+        KMeans.from_centers(centers, metric="haversine").predict(SWAPPED)

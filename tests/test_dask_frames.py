@@ -189,3 +189,10 @@ def test_lazy_results_are_of_the_centers_as_they_were(kind):
     before = dask.compute(*lazy)
     model.cluster_centers_[:] = model.cluster_centers_[::-1].copy()
     np.testing.assert_equal(dask.compute(*lazy), before)
+
+
+def test_labels_are_not_assigned_to_rows_in_another_order():
+    table = dd.from_array(X, 600)
+    labels = KMeans(3).fit(table).labels_
+    with pytest.raises(ValueError, match="in another order"):
+        table.sample(frac=1).assign(cluster=labels).compute()

@@ -41,6 +41,8 @@ MODELS = {
     "KMeans sparse": ("KMeans", {}),
     "SoftKMeans fuzzy": ("SoftKMeans", {"responsibility": "fuzzy"}),
     "SoftKMeans medoids": ("SoftKMeans", {"medoids": True}),
+    "KMeans singular VI": ("KMeans", {"metric": "mahalanobis", "metric_params": {"VI": np.eye(D) - 1 / D}}),
+    "KMedoids given V": ("KMedoids", {"metric": "seuclidean", "metric_params": {"V": np.arange(1.0, 1 + D)}}),
     "KMedoids chebyshev": ("KMedoids", {"metric": "chebyshev"}),
     "KMedoids minkowski": ("KMedoids", {"metric": "minkowski", "metric_params": {"p": 3}}),
     "KMedoids precomputed": ("KMedoids", {"metric": "precomputed"}),
@@ -124,6 +126,37 @@ def test_rows_that_share_a_sentinel_are_clustered_by_their_other_cells(kind, sha
     assert sorted(set(model.cluster_centers_[:, 2])) == [1.5, 9.97e36]
 
 
+@pytest.mark.parametrize("kind", [KMeans, KMedoids])
+@pytest.mark.parametrize("column", range(D))
+def test_results_agree_where_whitening_mixes_a_shared_sentinel_into_other_cells(kind, column):
+    rows = X.copy()
+    rows[:60, column] = 9.97e36
+    model = kind(K + 3, random_state=0, **WITH_CENTERS["mahalanobis"]).fit(rows)
+    assert model.cluster_sizes_.tolist() == np.bincount(model.predict(rows)).tolist()
+    assert model.score(rows) == pytest.approx(-model.inertia_)
+    assert set(model.labels_[:60]).isdisjoint(model.labels_[60:])
+
+
+def test_a_sentinel_in_a_float32_column_that_is_otherwise_constant():
+    rows = np.column_stack([X[:, :3], np.zeros(len(X))]).astype("f4")
+    own_cost = fit("KMeans mahalanobis", rows, K)[0].inertia_
+    model, _ = fit("KMeans mahalanobis", np.vstack([rows, np.float32([0, 0, 0, -3.4e38])]), K + 1)
+    assert model.inertia_ == pytest.approx(own_cost, rel=0.01)
+
+
+def test_a_sparse_mean_of_a_shared_sentinel_is_that_sentinel():
+    rows = np.column_stack([B, np.where(np.arange(300) < 97, 1e300, 0)])
+    model = KMeans(2, init=rows[[0, -1]], max_iter=1).fit(csr_array(rows))
+    assert model.cluster_centers_[0, 2] == 1e300
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", [KMeans, SoftKMeans, KMedoids])
+def test_a_start_that_is_only_near_the_far_row(kind):
+    model = kind(4, init=[*B[:3], [9e299, 0]]).fit(np.vstack([B, [1e300, 0]]))
+    np.testing.assert_array_equal(model.labels_, [*y, 3])
+
+
 def test_a_single_column_still_gets_its_optimum():
     column = X[:, :1]
     model = KMeans(K + 1).fit(np.vstack([column, [1e300]]))
@@ -171,7 +204,7 @@ def test_a_far_row_changes_nothing_for_the_rest_of_its_batch(responsibility):
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", taxi])
 def test_the_cost_that_choose_k_reports(metric):
-    choice = choose_k(np.vstack([X, [0, 1e300, 0, 0]]), range(4, 8), metric=metric, random_state=0)
+    choice = choose_k(np.vstack([X, [0, 1e300, 0, 0]]), range(5, 9), metric=metric, random_state=0)
     plain = choose_k(X, range(4, 8), metric=metric, random_state=0)
     assert choice.best_k == plain.best_k + 1
     assert choice.model.inertia_ == pytest.approx(plain.model.inertia_)

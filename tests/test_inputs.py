@@ -409,3 +409,36 @@ def test_large_assigned_centers_are_checked_for_one_row():
     model.cluster_centers_ *= np.where(np.arange(3000) == 77, np.nan, 1)[:, None]
     with pytest.raises(ValueError, match=r"cluster_centers_ .* row 77"):
         model.predict(given[:1])
+
+
+@pytest.mark.parametrize("names", [[2020, 2021], ["a", 0], [1, 0]], ids=str)
+def test_an_online_model_carries_on_under_names_of_any_type(names):
+    frame = pd.DataFrame(B, columns=names)
+    fitted = KMeans(3, random_state=0).fit(frame)
+    assert_array_equal(OnlineKMeans.from_model(fitted).predict_many(frame), fitted.labels_)
+
+
+def test_an_online_model_carries_on_from_assigned_centers():
+    fitted = KMeans(3, random_state=0).fit(B)
+    fitted.cluster_centers_ = [[0, 0], [10, 0]]
+    assert OnlineKMeans.from_model(fitted).centers == {0: {0: 0, 1: 0}, 1: {0: 10, 1: 0}}
+    fitted.cluster_centers_ = [[0, np.nan]]
+    with pytest.raises(ValueError, match="cluster_centers_ is not usable"):
+        OnlineKMeans.from_model(fitted)
+
+
+def test_a_stream_of_vectors_takes_them_in_a_series_or_in_its_frame():
+    frame = pd.DataFrame({"e": list(B)})
+    for first, then in (frame.e, frame), (frame, frame.e):
+        model = StreamKMeans(3, random_state=0)
+        model.learn_many(first)
+        model.learn_many(then)
+        assert model.cluster_centers_.shape == (3, 2)
+        assert_array_equal(model.predict_many(then), model.predict_many(first))
+
+
+def test_a_column_of_vectors_in_a_column_transformer():
+    from sklearn.compose import ColumnTransformer
+
+    step = ColumnTransformer([("k", KMeans(2), ["e"])]).set_output(transform="pandas")
+    assert list(step.fit_transform(pd.DataFrame({"e": list(B)}))) == ["k__kmeans0", "k__kmeans1"]

@@ -75,6 +75,24 @@ def test_a_row_too_far_for_any_covariance_is_left_out_of_it(far, dtype, tmp_path
     assert model.score(rows) == pytest.approx(-model.inertia_)
 
 
+def test_many_rows_of_a_fill_value_flatten_no_direction_but_their_own():
+    rows = np.vstack([X, np.full((150, 4), 1e10)])
+    assert mahalanobis(1).fit(rows).inertia_ == pytest.approx(4 * 749, rel=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_smooth_curves(seed):
+    """Their covariance is nearly singular, and an inverse of low rank is a usual remedy."""
+    rows = np.random.default_rng(seed).normal(size=(300, 120)).cumsum(axis=1).cumsum(axis=1)
+    _, lengths, axes = np.linalg.svd(rows - rows.mean(axis=0), full_matrices=False)
+    forward = axes[:20].T / lengths[:20]
+    model = mahalanobis(3, metric_params={"VI": forward @ forward.T}).fit(rows)
+    np.testing.assert_allclose(
+        model.transform(rows), cdist(rows @ forward, model.cluster_centers_ @ forward), rtol=1e-7
+    )
+    assert mahalanobis(1).fit(rows).inertia_ == pytest.approx(120 * 299)
+
+
 def test_centers_are_means_where_columns_depend_on_others():
     one_hot = np.eye(5)[np.arange(600) % 7 % 5]
     rows = np.column_stack([X, one_hot, X[:, 0] + X[:, 1], np.ones(600)])

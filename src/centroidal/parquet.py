@@ -11,9 +11,8 @@ from typing import Any, NamedTuple
 
 import duckdb
 
-from .shards import PARQUET_SUFFIXES, files_at
+from .shards import files_at
 
-SUFFIXES = PARQUET_SUFFIXES
 SAVED_INDEX = "__index_level_", "__null_dask_index__"  # columns that pandas and Dask add
 _NUMERIC = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|FLOAT|DOUBLE|DECIMAL\([\d, ]+\)")
 _NO_COLUMNS = (

@@ -18,8 +18,8 @@ from .options import Limits
 # The *bulk* is a ball around a central row that holds nearly all the weight.
 _PROBED_ROWS = 2500  # on which it is measured
 _CANDIDATES = 12  # for its middle
-_OUTSIDE = 0.02  # of the weight: where one row in a hundred is far, a probe's share stays under this
-_ONE_ROW = 1.5  # rows that may always be outside, with a half against rounding
+_OUTSIDE = 0.04  # of the weight: where three rows in a hundred are far, a probe's share stays under this
+_HANDFUL = 3.5  # rows that may be outside in a small table, with a half against rounding
 _FEW = 0.1  # of the rows: the most that can be far, however light they are
 
 # In the bulk's radii. Rows are far from the widest gap between these two, so that no group is cut in half.
@@ -118,7 +118,7 @@ def _lengths(rows: MemoryRows, centers: Array) -> Array:
 def _find_bulk(rows: Rows) -> _Bulk:
     sample = rows.in_memory() if rows.n <= _PROBED_ROWS else rows.probe(_PROBED_ROWS)
     weights = sample.block.weights if sample.block.is_weighted else None
-    inside = max(0, 1 - max(_OUTSIDE, _ONE_ROW / sample.n))
+    inside = 1 - max(_OUTSIDE, min(_HANDFUL / sample.n, _FEW))
     middles = np.split(sample.probe(_CANDIDATES).block.points(np.arange(_CANDIDATES)), _CANDIDATES)
     lengths = [_lengths(sample, middle) for middle in middles]
     radii = np.quantile(lengths, inside, axis=1, weights=weights, method="inverted_cdf")

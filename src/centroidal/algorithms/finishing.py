@@ -12,9 +12,8 @@ from ..data import steps
 from ..data.rows import Rows
 from .shelf import Shelved, unshelve
 
-_ROUNDING = (
-    2.0**-36
-)  # of two centers' largest gap: a smaller gap in another column may be their sums' rounding
+# Of two centers' largest gap. A smaller gap in another column may be only the rounding of their sums.
+_LEAST_GAP = 2.0**-36
 
 
 class Numbering(Enum):
@@ -95,7 +94,7 @@ def _first_gap(a: Array, b: Array) -> float:
     """The difference of two centers, in the first column that tells them apart."""
     gaps = a - b
     lengths = np.abs(gaps)
-    return float(gaps[(lengths >= _ROUNDING * lengths.max()).argmax()])
+    return float(gaps[(lengths >= _LEAST_GAP * lengths.max()).argmax()])
 
 
 def _fill_empty(rows: Rows, published: Array, form: _Format) -> Clustering:

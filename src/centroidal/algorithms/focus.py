@@ -33,17 +33,18 @@ def cluster_in_focus(rows: InputRows, cluster: Callable[[InputRows], F]) -> tupl
     last_radius = float("inf")
     while not rows.is_in_focus(found.clustering.tally):
         anchors, radius = _cover(rows, found.clustering)
-        if not 0 < radius < last_radius / _LEAST_ZOOM:
+        if not 0 < radius < last_radius / _LEAST_ZOOM:  # there is nothing finer to see
             break
         metric = rows.metric
         focused = metric.focused_on(anchors, radius)
-        if focused is None:
+        if focused is None:  # the cost is small only for the weights
             break
         del rows  # two copies would break the memory promise
         rows = InputRows(source, focused).load()
         closer = cluster(rows)
         centers = closer.clustering.centers
         if rows.reduce(steps.radius, centers, centers).value > _STRAYED * radius:
+            # A cluster spans two islands, so its center is not true. The last result is, though coarser.
             del rows
             return InputRows(source, metric).load(), found
         found = closer

@@ -33,7 +33,7 @@ class Finished(NamedTuple):
 
 
 class KChoice:
-    """Only `best_k` and the table count the far rows' centers. The `k` of the options is not used."""
+    """Only `ks`, `best_k` and the table count the far rows' centers. The `k` of the options is not used."""
 
     def __init__(
         self, rows: InputRows, far: FarRows, ks: list[int] | None, options: SearchOptions, limits: Limits
@@ -42,27 +42,50 @@ class KChoice:
         self._rows = rows
         self._options = options
         self._limits = limits
-        self._range = KRange(far.rest, options.effort, limits, options.rng)
-        if ks and len(far.numbers):
-            ks = sorted({min(k, far.rest.n) for k in ks})
-        scored = self._range.score(ks) if ks else self._range.widen_to_the_best()
-        self._scores = {scores.k: scores for scores in scored}
-        self._far_centers = far.centers_beside(best_of(self._scores.values()).k)
+        self._ks = ks
+        self._score(ks)
+        best = best_of(self._scores.values()).k
+        self._far_centers = far.centers_beside(best)
+        if ks and len(self._far_centers):  # they must come out of each k
+            self._far_centers = self._farthest_centers(max(1, ks[-1] - best))
+            self._score([k - len(self._far_centers) for k in ks if k > len(self._far_centers)])
         self._k, self.finished = self._finish_the_best()
         self.best_k = int(self._k) + len(self._far_centers)
         self.is_last_tried = len(self._scores) > 1 and self._k == max(self._scores)
         score = self._scores[self._k].silhouette
         self.is_clear = bool(score > 0 and self._range.silhouette.is_clear(score, self._k, options.rng))
 
+    @property
+    def smallest_share(self) -> float:
+        """Of the weight, that a cluster has."""
+        weights = self.finished.clustering.tally.weights
+        return float(weights.min() / weights.sum())
+
+    def _score(self, ks: list[int] | None) -> None:
+        """Score the rows that are not far, at these numbers of clusters for them."""
+        rest = self.far.rest
+        self._range = KRange(rest, self._options.effort, self._limits, self._options.rng)
+        if ks and len(self.far.numbers):
+            ks = sorted({min(k, rest.n) for k in ks})
+        scored = self._range.score(ks) if ks else self._range.widen_to_the_best()
+        self._scores = {scores.k: scores for scores in scored}
+
+    def _farthest_centers(self, most: int) -> Array:
+        gaps = np.abs(self._far_centers - self.far.rest.frame.shift).max(axis=1)
+        return self._far_centers[np.sort(np.argsort(-gaps, kind="stable")[:most])]
+
     def table(self, inertia: float) -> dict[str, Array]:
         """`inertia` is that of all the rows. What the scored rows leave of it is the far rows' cost."""
         found = [scores._replace(cost=self.far.rest.inertia(scores.cost)) for scores in self._scores.values()]
+        spare = len(self._far_centers)
+        unscored = [Scores(k - spare, *[np.nan] * 4) for k in self._ks or () if k <= spare]
+        found = unscored + found
         table = {name: np.array([getattr(scores, name) for scores in found]) for name in Scores._fields}
         is_best = table["k"] == self._k
         if len(self.far.numbers):
             table["cost"] += max(0.0, inertia - table["cost"][is_best].item())
         table["cost"][is_best] = inertia
-        table["k"] += len(self._far_centers)
+        table["k"] += spare
         return table
 
     def _finish_the_best(self) -> tuple[int, Finished]:

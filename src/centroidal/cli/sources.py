@@ -14,6 +14,7 @@ import numpy as np
 
 from .. import parquet
 from ..parquet import identifier, literal
+from ..shards import PARQUET_SUFFIXES
 from . import table as tables
 from .decoding import transcode
 from .delimited import read_delimited
@@ -35,7 +36,7 @@ def open_table(space: Workspace, options: ReadOptions) -> Table:
     if options.file != "-":
         path.stat()
     try:
-        if suffix in parquet.SUFFIXES or (options.file != "-" and path.is_dir()):
+        if suffix in PARQUET_SUFFIXES or (options.file != "-" and path.is_dir()):
             table = _read_parquet(space, path)
         elif suffix == ".npy":
             table = _read_array(space, path)

@@ -3,6 +3,7 @@
 Names are compared as text, so that those of any type can be saved, and 7 is the "7" of a file.
 """
 
+import re
 import reprlib
 import warnings
 from typing import NamedTuple
@@ -59,6 +60,11 @@ def order_of(known: Columns, given: Columns, owner: str) -> list[int] | None:
             f"but those of the rows are {reprlib.repr(known.names)}."
         )
     return [places[name] for name in known.names]
+
+
+def frame_names(names: Array) -> list[str]:
+    """The columns of the frame that these names were read from, where `name[j]` is an element of a vector."""
+    return list(dict.fromkeys(re.sub(r"\[\d+\]$", "", name) for name in names))
 
 
 def _clash(known: Columns, given: Columns) -> bool:

@@ -133,4 +133,8 @@ def _as_series(index: Any, rows: Any, function: Callable[[Any], Array]) -> Any:
             f"There are {len(rows)} labels for a partition of {len(index)} rows. "
             "Assign them to the frame after it is filtered."
         )
+    if not rows.index.equals(index) and rows.index.sort_values().equals(index.sort_values()):
+        raise ValueError(
+            "The frame's rows are in another order than those that were labeled. Predict for it again."
+        )
     return pd.Series(function(rows), index)

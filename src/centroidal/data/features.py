@@ -101,11 +101,12 @@ def read_weight(w: float) -> Array:
 def read_batch(X: Any, known: Features) -> tuple[list[Hashable], Array]:
     """A frame's features are its columns, and an array's are 0, 1, and so on.
 
-    For a model with other names, an array of its width holds those features in order.
+    For a model with other names, an array of its width holds those features in order. So does a frame
+    of its width, for a model that has only an array's features, unless the frame names one of those.
     """
     if is_sparse(X):
         raise ValueError("The online classes take sparse rows as dicts, one at a time, or as X.toarray().")
-    if isinstance(X, str | os.PathLike) or is_dask(X) or (isinstance(X, list) and is_store(X)):
+    if isinstance(X, str | os.PathLike) or is_dask(X) or (isinstance(X, list | tuple) and is_store(X)):
         raise ValueError(
             "The online classes take batches in memory. KMeans takes files and Dask collections."
         )
@@ -127,6 +128,8 @@ def read_batch(X: Any, known: Features) -> tuple[list[Hashable], Array]:
             names = list(known.numbers)
     elif len(set(names)) < len(names):
         raise ValueError("The frame has two columns of the same name.")
+    elif known.numbers.keys().isdisjoint(names) and list(known.numbers) == list(range(len(names))):
+        names = list(known.numbers)
     values = np.ascontiguousarray(values, np.float64)
     if values.size and max(np.fmax.reduce(values, None), -np.fmin.reduce(values, None)) > LIMIT:
         row, column = np.argwhere(np.abs(values) > LIMIT)[0].tolist()

@@ -93,12 +93,15 @@ class InputRows(Rows):
 
     # Results in the user's terms
 
-    def labels(self, centers: Array) -> Any:
-        """For every row that the user passed. One of no weight may lie where a focus would distort it."""
+    def labels(self, centers: Array, published: Any) -> Any:
+        """For every row that the user passed. One of no weight may lie where a focus would distort it.
+
+        `published` are the centers as the user gets them.
+        """
         metric = self.metric.for_any_rows()
         if metric is self.metric:
             return self.map(steps.label, centers, each=steps.LABELS)
-        return InputRows(self.source, metric).labels(metric.embed_centers(self.metric.unembed(centers)))
+        return InputRows(self.source, metric).labels(metric.embed_centers(published), published)
 
     def sizes(self, weights: Array) -> Array:
         """The rows in each cluster, or their total weight where weights were given."""

@@ -15,7 +15,7 @@ from ..arrays import Array, is_sparse, is_tensor, to_host
 from ..blocks.block import Storage
 from ..data import coordinates, steps
 from ..data.choose_source import choose_source
-from ..data.columns import Columns, check_columns, order_of
+from ..data.columns import Columns, check_columns, frame_names, order_of
 from ..data.input_rows import InputRows
 from ..data.inputs import like_input, read_centers, read_rows
 from ..data.rows import PerRow
@@ -190,7 +190,7 @@ class BatchModel(SaveableFit, Transformer, ABC):
         return {
             "cluster_centers_": published,
             "inertia_": self._inertia(rows, centers, tally),
-            "labels_": rows.labels(centers),
+            "labels_": rows.labels(centers, found.attributes.get("cluster_centers_", published)),
             "n_iter_": found.run.n_iter,
             "converged_": found.run.converged,
             "cluster_sizes_": rows.sizes(tally.weights),
@@ -251,6 +251,11 @@ class BatchModel(SaveableFit, Transformer, ABC):
         known = self._columns()
         given = Columns.of(source.d, source.names)
         if coordinates.are_swapped(metric, known, given):
+            if known.names is None and not hasattr(self, "n_iter_"):
+                raise ValueError(
+                    "X has longitude first, and the centers came without names, so their order is in doubt. "
+                    "Give them as a frame, or put latitude first in both."
+                )
             metric = coordinates.swapped(metric)
             given = given.reversed()
         check_columns(known, given, type(self).__name__)
@@ -323,6 +328,13 @@ class BatchModel(SaveableFit, Transformer, ABC):
         return clusterer_tags(
             takes_sparse=self._keeps_sparse(entry), takes_distances=entry.rows is RowKind.DISTANCES
         )
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """A column of vectors may go by its own name."""
+        known = getattr(self, "feature_names_in_", None)
+        if input_features is not None and known is not None and list(input_features) == frame_names(known):
+            input_features = None
+        return super().get_feature_names_out(input_features)
 
     @property
     def _n_features_out(self) -> int:

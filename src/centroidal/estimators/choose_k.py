@@ -21,6 +21,7 @@ from .kmeans import KMeans
 from .options import is_whole
 
 _LISTED = 5  # rows or clusters that a note names; it counts the others
+_SMALL_SHARE = 0.1  # of the rows: setting fewer apart can outscore any clusters among the rest
 
 
 @dataclass(repr=False)
@@ -81,10 +82,10 @@ def choose_k(
     With no `ks`, it tries 2 to 20, and doubles the range, up to 320, while the best may lie
     beyond it. `fit_options` are those of `KMeans`, but for `n_clusters` and an `init` array.
 
-    A few rows that lie far from all the others, up to about one in a hundred, do not sway the choice.
-    `ks` counts the clusters of the other rows, and the indices measure those rows alone. The far rows get
-    further clusters, which `best_k` and the scores' "k" and "cost" include: seven groups and one
-    far row give 8. A note names those rows and their clusters.
+    A few rows that lie far from all the others, up to about three in a hundred, do not sway the choice:
+    the indices measure the other rows alone. The far rows get clusters of their own, which every k and
+    the "cost" include, so seven groups and one far row give 8. A note names those rows and their
+    clusters. A k of `ks` that would leave no cluster for the other rows has NaN for its scores.
 
     >>> noise = np.random.default_rng(0).normal(size=(120, 2))
     >>> rows = np.repeat([[0, 0], [9, 0], [0, 9]], 40, axis=0) + noise
@@ -145,7 +146,13 @@ def _notes(chosen: KChoice) -> list[str]:
     notes = []
     if len(chosen.far.numbers):
         notes.append(_note_on_far_rows(chosen.far.numbers, chosen.finished.far_clusters, chosen.best_k))
-    if not chosen.is_clear:
+    elif chosen.best_k == 2 and 0 < chosen.smallest_share < _SMALL_SHARE:
+        notes.append(
+            f"The best k only sets {chosen.smallest_share:.1%} of the rows apart. Try again without them."
+        )
+    if len(chosen.far.numbers) and len(chosen.finished.far_clusters) == chosen.best_k - 1:
+        notes.append("The other rows got a single cluster. A larger k may find clusters among them.")
+    elif not chosen.is_clear:
         notes.append("The data shows no clear clusters: evenly spread rows would score about as well.")
     if chosen.is_last_tried:
         notes.append(f"The best k, {chosen.best_k}, is the last that was tried. A larger one may be better.")

@@ -11,10 +11,11 @@ from ..algorithms.stream.sequential import Checkpoint, Sequential
 from ..algorithms.stream.starts import Position, RandomStarts
 from ..arrays import Array, to_host
 from ..data.features import Features, Row, batch_weights, like_batch, read_batch, read_row, read_weight
+from ..data.inputs import read_centers
 from ..kernels.online import step_packed
-from ..metrics.metric import Metric
 from ..metrics.table import TABLE
 from ..slabs import SLAB_VALUES, runs
+from .base import BatchModel
 from .options import check_options, plain_number
 from .river import Clusterer
 from .saving import Saveable, is_table, require
@@ -127,18 +128,24 @@ class OnlineKMeans(Saveable, Clusterer):
         >>> model.learn_predict_one({0: 4}), model.centers
         (0, {0: {0: 2.0}, 1: {0: 9.0}})
         """
-        metric = getattr(fitted, "_metric", None)
-        p = metric.entry.minkowski_p if isinstance(metric, Metric) else 2  # another library's is Euclidean
-        centers = to_host(getattr(fitted, "cluster_centers_", None))
-        if not isinstance(centers, np.ndarray) or p is None:
+        is_ours = isinstance(fitted, BatchModel) and fitted.__sklearn_is_fitted__()
+        p = fitted._metric.entry.minkowski_p if is_ours else 2  # another library's is Euclidean
+        if p is None or not hasattr(fitted, "cluster_centers_"):
             names = " or ".join(f'"{entry.name}"' for entry in TABLE if entry.minkowski_p)
             raise ValueError(f"from_model takes a fitted model whose metric is {names}.")
+        centers = (
+            fitted._checked_centers()
+            if is_ours
+            else read_centers(fitted.cluster_centers_, "cluster_centers_").values
+        )
         k, d = centers.shape
         sizes = to_host(getattr(fitted, "cluster_sizes_", None))
-        if sizes is None:
-            sizes = np.bincount(fitted.labels_, minlength=k) if hasattr(fitted, "labels_") else np.ones(k)
+        if sizes is None and hasattr(fitted, "labels_"):
+            sizes = np.bincount(fitted.labels_, minlength=k)
+        if sizes is None or len(sizes) != k:  # the centers were given, or replaced
+            sizes = np.ones(k)
         model = cls(k, **{"halflife": None, "p": p, **options})
-        model._place(list(getattr(fitted, "feature_names_in_", range(d))), centers, sizes)
+        model._place(_features_of(fitted, d), centers, sizes)
         return model
 
     def learn_predict_one(self, x: Row, w: float = 1.0) -> int:
@@ -241,3 +248,11 @@ class OnlineKMeans(Saveable, Clusterer):
 
     def _unit_test_skips(self) -> set[str]:
         return {"check_shuffle_features_no_impact"}  # new features are drawn in the row's order
+
+
+def _features_of(fitted: Any, d: int) -> list[Hashable]:
+    """A batch model keeps names of other types as text, from which only whole numbers can be had again."""
+    as_text = getattr(fitted, "_other_names", None)
+    if as_text is None:
+        return list(getattr(fitted, "feature_names_in_", range(d)))
+    return [int(name) if name.removeprefix("-").isdecimal() else name for name in as_text]

@@ -16,12 +16,11 @@ class Factors(NamedTuple):
 
 
 @kernel
-def factor_rows(rows: Array, floor: float, drops: bool, start: int, out: Factors) -> None:
+def factor_rows(rows: Array, floor: float, start: int, out: Factors) -> None:
     """Extend the factors, which begin as zeros, by some `rows` of the matrix, the first of them row `start`.
 
     This is Gram and Schmidt's process, with the matrix as the inner product. A pivot below `floor` is
-    raised to it or, if it `drops`, gets a zero row in the inverse, so that no later row leans on it.
-    `rows` and the inverse are padded with zeros to a multiple of TILE_ROWS.
+    raised to it. `rows` and the inverse are padded with zeros to a multiple of TILE_ROWS.
     """
     lower, inverse, pivots = out
     width = rows.shape[1]
@@ -41,6 +40,6 @@ def factor_rows(rows: Array, floor: float, drops: bool, start: int, out: Factors
             pivot -= share * share
         pivots[j] = pivot
         lower[j, j] = root(maximum(pivot, floor))
-        scale = 0.0 if drops and pivot < floor else 1 / lower[j, j]
+        scale = 1 / lower[j, j]
         for f in range(0, j + 1, TILE_ROWS):
             store(inverse, j * width + f, load(inverse, j * width + f, TILE_ROWS) * scale)

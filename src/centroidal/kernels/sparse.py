@@ -203,31 +203,19 @@ def measure_pairs(
         costs[place] = inside + outside
 
 
-@inline
-def _are_equal(X: Csr, a: int, b: int) -> bool:
-    size = X.starts[a + 1] - X.starts[a]
-    if size != X.starts[b + 1] - X.starts[b]:
-        return False
-    for t in range(size):
-        p = X.starts[a] + t
-        q = X.starts[b] + t
-        if X.columns[p] != X.columns[q] or X.values[p] != X.values[q]:
-            return False
-    return True
-
-
 @kernel
 def average_rows(X: Csr, weights: Array, members: Array, total_weight: float, mean: Array) -> None:
-    """Write the weighted mean of some rows. That of equal rows is exactly the row."""
+    """Write the weighted mean of some rows. In a column where they are equal, it is exactly their value."""
     for f in range(len(mean)):
         mean[f] = 0
-    count = 1  # of the members to sum: the first stands for all, unless one differs
     for i in members:
-        if not _are_equal(X, members[0], i):
-            count = len(members)
-            break
-    for i in members[:count]:
-        share = weight_of(weights, i) / total_weight if count > 1 else 1.0
+        share = weight_of(weights, i) / total_weight
         for p in range(X.starts[i], X.starts[i + 1]):
             column = np.uint64(X.columns[np.uint64(p)])
             mean[column] += share * X.values[np.uint64(p)]
+    # The total weight and the sum above each round once for a member, and the shares twice in all.
+    rounding = (2 * len(members) + 2) * _FLOAT64_UNIT
+    for i in members[:1]:
+        for p in range(X.starts[i], X.starts[i + 1]):
+            if abs(mean[X.columns[p]] - X.values[p]) <= rounding * abs(X.values[p]):
+                mean[X.columns[p]] = X.values[p]

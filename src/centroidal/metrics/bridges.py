@@ -15,28 +15,29 @@ from ..arrays import Array, float_type, is_sparse, is_tensor, to_device, to_host
 # million others, and yet float64 keeps seven digits of a radius at its far end.
 BRIDGE_RADII = 2.0**28
 _LEAST_GAP = 4  # in bridges: so an island is never moved away from zero
+_SHORE = 1 / 4  # of a bridge: so far beyond its anchors, an island ends
+_LARGEST_EXPONENT = 1023
 
 
 class _Islands(NamedTuple):
-    """Where the islands begin along one half of one column, as distances from zero. The first is at zero."""
+    """Along one half of one column, as distances from zero. The first begins at zero."""
 
-    apart: Array
-    together: Array
+    apart: Array  # where each begins
+    together: Array  # and where, once they are drawn together
+    widths: Array
 
 
 class Bridges:
-    """For rows that each lie, in every column, within that column's radius of one of the `anchors`."""
+    """For rows that each lie within `radius` of one of the `anchors`."""
 
-    def __init__(self, anchors: Array, radii: Array) -> None:
-        self._lengths: dict[int, float] = {}  # of the bridges, in the columns that have any
+    def __init__(self, anchors: Array, radius: float) -> None:
+        self._length = BRIDGE_RADII * 2.0 ** min(math.frexp(radius)[1], _LARGEST_EXPONENT)
         self._islands: dict[tuple[int, int], _Islands] = {}  # by the column and the sign
         reaches = np.maximum(anchors.max(axis=0), -anchors.min(axis=0))
-        for column in np.flatnonzero((reaches / (_LEAST_GAP * BRIDGE_RADII) > radii) & (radii > 0)).tolist():
-            length = math.ldexp(BRIDGE_RADII, math.frexp(radii[column])[1])
+        for column in np.flatnonzero(reaches > _LEAST_GAP * self._length).tolist():
             for sign in -1, 1:
-                islands = _find_islands(sign * anchors[:, column].astype(np.float64), length)
+                islands = _find_islands(sign * anchors[:, column], self._length)
                 if len(islands.apart) > 1:
-                    self._lengths[column] = length
                     self._islands[column, sign] = islands
 
     def __len__(self) -> int:
@@ -65,14 +66,19 @@ class Bridges:
         return moved
 
     def _move(self, values: Array, column: int, sign: int, closing: bool) -> None:
-        """Move, in place, those of a column's values that have a sign."""
-        apart, together = self._islands[column, sign]
+        """Move, in place, those of a column's values that have a sign.
+
+        One that lies on no island, as a given start may, is put on the shore of the nearest.
+        """
+        apart, together, widths = self._islands[column, sign]
         old, new = (apart, together) if closing else (together, apart)
-        shores = old - self._lengths[column] / 2
+        shore = _SHORE * self._length
         magnitudes = sign * values.astype(np.float64)
-        far = np.flatnonzero(magnitudes >= shores[1])
-        island = shores.searchsorted(magnitudes[far], "right") - 1
-        values[far] = sign * (magnitudes[far] - old[island] + new[island])
+        far = np.flatnonzero(magnitudes > widths[0] + shore)
+        borders = (old + widths)[:-1] / 2 + old[1:] / 2
+        island = borders.searchsorted(magnitudes[far])
+        offsets = np.clip(magnitudes[far] - old[island], -shore, widths[island] + shore)
+        values[far] = sign * (offsets + new[island])
 
 
 def _find_islands(anchors: Array, length: float) -> _Islands:
@@ -81,5 +87,5 @@ def _find_islands(anchors: Array, length: float) -> _Islands:
     is_gap = np.diff(values) > _LEAST_GAP * length
     lows = values[np.append(True, is_gap)]
     highs = values[np.append(is_gap, True)]
-    widths = np.ceil((highs - lows) / length) + 1  # in bridges, with the one that leads on
-    return _Islands(lows, (np.cumsum(widths) - widths) * length)
+    spans = np.ceil((highs - lows) / length) + 1  # in bridges, with the one that leads on
+    return _Islands(lows, (np.cumsum(spans) - spans) * length, highs - lows)

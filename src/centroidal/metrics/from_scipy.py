@@ -59,7 +59,23 @@ class FromScipy(Pairwise):
 # SciPy's own arithmetic would overflow or underflow for these three, where their distances do not.
 
 
-class Standardized(FromScipy):
+class Minkowski(FromScipy):
+    """A pair whose powers may have left float64's range is measured again, at its own scale."""
+
+    def measure(self, X: Array, points: Array, n_jobs: int | None) -> Array:
+        table = super().measure(X, points, n_jobs)
+        shortest = SMALLEST_TRUSTED ** (1 / max(1, self.params.get("p", 2)))
+        rows, columns = np.nonzero((table < shortest) | (table == np.inf))
+        origin = np.zeros((1, X.shape[1]))
+        for part in slabs(len(rows), X.shape[1]):
+            gaps, exponents = _near_one(X[rows[part]] - points[columns[part]])
+            with np.errstate(over="ignore"):
+                lengths = np.ldexp(super().measure(gaps, origin, n_jobs), exponents)
+            table[rows[part], columns[part]] = lengths[:, 0]
+        return table
+
+
+class Standardized(Minkowski):
     """Euclidean, in units of each column's deviation. Its parameter `V` holds the variances."""
 
     def __init__(self, entry: Entry, params: dict[str, Any]) -> None:
@@ -95,22 +111,6 @@ class Correlation(FromScipy):
 
     def measure(self, X: Array, points: Array, n_jobs: int | None) -> Array:
         return super().measure(_near_one(X)[0], _near_one(points)[0], n_jobs)
-
-
-class Minkowski(FromScipy):
-    """A pair whose powers may have left float64's range is measured again, at its own scale."""
-
-    def measure(self, X: Array, points: Array, n_jobs: int | None) -> Array:
-        table = super().measure(X, points, n_jobs)
-        shortest = SMALLEST_TRUSTED ** (1 / max(1, self.params.get("p", 2)))
-        rows, columns = np.nonzero((table < shortest) | (table == np.inf))
-        origin = np.zeros((1, X.shape[1]))
-        for part in slabs(len(rows), X.shape[1]):
-            gaps, exponents = _near_one(X[rows[part]] - points[columns[part]])
-            with np.errstate(over="ignore"):
-                lengths = np.ldexp(super().measure(gaps, origin, n_jobs), exponents)
-            table[rows[part], columns[part]] = lengths[:, 0]
-        return table
 
 
 def _near_one(X: Array) -> tuple[Array, Array]:

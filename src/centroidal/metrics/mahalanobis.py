@@ -1,13 +1,12 @@
 """The Mahalanobis metric: Euclidean, after whitening."""
 
-import copy
 from typing import Any, Self
 
 import numpy as np
 
 from ..arrays import Array, float_type
+from ..assign.dense_labels import label_rows
 from ..kernels.distance_kinds import SQUARES
-from .bridges import Bridges
 from .matrices import product
 from .metric import Entry, Training, refuse_params
 from .moments import survey_columns
@@ -43,7 +42,8 @@ class Mahalanobis(Norm):
             raise ValueError('Without rows to learn it from, mahalanobis needs metric_params={"VI": ...}.')
         else:
             whitening = whiten_rows(training, columns)
-        return cls(entry, columns.origin, *whitening, precise=columns.has_far_cells)
+        factors = np.maximum(whitening.forward.max(axis=1), -whitening.forward.min(axis=1))
+        return cls(entry, columns.origin, *whitening, precise=columns.has_far_cells(factors))
 
     def state(self) -> dict[str, Any]:
         state = {"origin": self.origin, "forward": self.forward, "backward": self.backward}
@@ -65,11 +65,8 @@ class Mahalanobis(Norm):
     def unembed(self, centers: Array) -> Array:
         return np.asarray(product(centers, self.backward, 1) + self.origin)
 
-    def across(self, bridges: Bridges) -> Self:
-        moved = copy.copy(self)
-        moved.origin = bridges.close(self.origin[None])[0]
-        return moved
-
-    @np.errstate(over="ignore")
-    def _column_radii(self, radius: float, d: int) -> Array:
-        return np.asarray(radius * np.abs(self.backward).sum(axis=0))
+    def unembed_near(self, centers: Array, anchors: Array) -> Array:
+        """From the origin, the rounding of a far cell would swamp the center's other cells."""
+        embedded = self.embed_centers(anchors)
+        nearest = label_rows(centers, embedded, self.kind, 1)
+        return np.asarray(product(centers - embedded[nearest], self.backward, 1) + anchors[nearest])

@@ -34,11 +34,26 @@ def product(
     return out
 
 
-def cholesky(matrix: Array, floor: float, drops: bool = False) -> Factors:
-    """For a symmetric matrix with no diagonal entry above 1. `factor_rows` explains the options."""
+def cholesky(matrix: Array, floor: float) -> Factors:
+    """For a symmetric matrix with no diagonal entry above 1. A pivot below `floor` is raised to it."""
     d = len(matrix)
     width = round_up(d, TILE_ROWS)
     out = Factors(np.zeros((d, d)), np.zeros((d, width)), np.empty(d))
     for rows in runs(0, d, max(1, _TERMS_A_CALL // d**2)):
-        factor_rows(np.pad(matrix[rows], [(0, 0), (0, width - d)]), floor, drops, rows.start, out)
+        factor_rows(np.pad(matrix[rows], [(0, 0), (0, width - d)]), floor, rows.start, out)
     return out._replace(inverse=out.inverse[:, :d])
+
+
+def pivoted_cholesky(matrix: Array, least_pivot: float) -> Array:
+    """A (d, rank) factor of a semidefinite matrix. Taking the largest pivot first keeps it stable."""
+    pivots = matrix.diagonal().copy()
+    columns = np.empty(matrix.shape)
+    rank = 0
+    while pivots.max() > least_pivot:
+        j = pivots.argmax()
+        column = matrix[j] - np.einsum("i,ij->j", columns[:rank, j], columns[:rank])
+        columns[rank] = column / pivots[j] ** 0.5
+        pivots -= columns[rank] ** 2
+        pivots[j] = -np.inf
+        rank += 1
+    return columns[:rank].T

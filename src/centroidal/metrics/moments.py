@@ -17,7 +17,7 @@ from .metric import Training
 
 _BULK_ROWS = 1024  # that medians are read from
 _FAR = 2.0**16  # usual gaps: beside such a cell, float32 keeps only two digits of the others
-_WILD_SHARE = 0.02  # of the rows: any more are how the data is, as with probabilities
+_WILD_SHARE = 0.45  # of the rows: any more are how the data is, as with probabilities
 _SLAB_VALUES = 2**17  # which stay in the cache
 _LEAST_SLAB_ROWS = 256  # so that a product with a large matrix runs at full speed
 
@@ -26,12 +26,18 @@ Change = Callable[[Array, Array], tuple[Array, Array]]
 
 
 class Columns(NamedTuple):
-    """A *wild* row is one of a few that are far in several columns, and so make those look alike."""
+    """A *wild* row is one of a minority that are far in several columns, and so make those look alike."""
 
     origin: Array  # a row near the middle; unlike the medians, it obeys every relation among the columns
     reaches: Array  # powers of two above the gaps from there
     tame_reaches: Array  # the same, without the wild rows
-    has_far_cells: bool
+    limits: Array  # a cell is far if its gap is past this
+
+    @np.errstate(over="ignore")
+    def has_far_cells(self, factors: Array) -> bool:
+        """Whether a cell is far for any column, once each column is multiplied by its factor."""
+        used = factors > 0
+        return bool(used.any() and (self.reaches * factors).max() > (self.limits[used] * factors[used]).min())
 
 
 def survey_columns(training: Training) -> Columns:
@@ -45,9 +51,9 @@ def survey_columns(training: Training) -> Columns:
         limits = _FAR * usual
     measure = functools.partial(_find_reaches, origin, limits)
     found = measure(DenseBlock(few)) if training.reduce is None else training.reduce(measure)
-    are_few = found.wild_rows <= max(1, _WILD_SHARE * found.rows)
-    tame = np.where(found.tame > 0, found.tame, found.whole) if are_few else found.whole
-    return Columns(origin, _power_above(found.whole), _power_above(tame), bool((found.whole > limits).any()))
+    is_minority = found.wild_rows <= _WILD_SHARE * found.rows
+    tame = np.where(found.tame > 0, found.tame, found.whole) if is_minority else found.whole
+    return Columns(origin, _power_above(found.whole), _power_above(tame), limits)
 
 
 def _median_but_zeros(gaps: Array) -> Array:
@@ -89,7 +95,6 @@ class _Reaches(NamedTuple):
 
 
 def _find_reaches(origin: Array, limits: Array, block: Block) -> _Reaches:
-    """A cell is far if its gap from the origin is past its column's limit."""
     found = _Reaches(np.zeros(block.d), np.zeros(block.d), 0, 0)
     for X, _ in _counted_slabs(block):
         gaps = np.abs(X - origin)

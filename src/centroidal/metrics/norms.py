@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from ..arrays import Array
 from ..blocks.frame import Frame
 from ..kernels.distance_kinds import ABSOLUTES, SQUARES
@@ -19,16 +17,12 @@ class Norm(Metric):
         return bool(cost_a_row >= (_FINEST_DETAIL * frame.reach * frame.scale) ** self.power)
 
     def focused_on(self, anchors: Array, radius: float) -> Metric | None:
-        bridges = Bridges(anchors, self._column_radii(radius, anchors.shape[1]))
-        return Bridged(self, bridges) if len(bridges) else None
+        bridges = Bridges(self.embed_centers(anchors), radius)
+        return Bridged(self, bridges, anchors) if len(bridges) else None
 
-    def across(self, bridges: Bridges) -> Metric:
-        """The same metric, for rows that these bridges have moved."""
-        return self
-
-    def _column_radii(self, radius: float, d: int) -> Array:
-        """The most by which two rows can differ in each column, if they are `radius` apart."""
-        return np.full(d, radius)
+    def unembed_near(self, centers: Array, anchors: Array) -> Array:
+        """As `unembed`, for far centers that each lie near one of the user's rows."""
+        return self.unembed(centers)
 
 
 class Euclidean(Norm):
@@ -44,19 +38,19 @@ class Manhattan(Norm):
 class Bridged(Norm):
     """Another norm, with far islands of rows drawn together. Within an island it is that very norm."""
 
-    def __init__(self, norm: Norm, bridges: Bridges) -> None:
+    def __init__(self, norm: Norm, bridges: Bridges, anchors: Array) -> None:
         super().__init__(norm.entry)
         self.kind = norm.kind
         self.power = norm.power
         self._norm = norm
         self._bridges = bridges
-        self._moved = norm.across(bridges)
+        self._anchors = anchors
 
     def embed(self, X: Any, n_jobs: int | None = 1) -> Any:
-        return self._moved.embed(self._bridges.close(X), n_jobs)
+        return self._bridges.close(self._norm.embed(X, n_jobs))
 
     def unembed(self, centers: Array) -> Array:
-        return self._bridges.open(self._moved.unembed(centers))
+        return self._norm.unembed_near(self._bridges.open(centers), self._anchors)
 
     def focused_on(self, anchors: Array, radius: float) -> Metric | None:
         return self._norm.focused_on(anchors, radius)

@@ -6,16 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from .matrices import cholesky, product
+from .matrices import cholesky, pivoted_cholesky, product
 from .metric import Training
 from .moments import Columns, covariance
 
 # A column is *flat* if the earlier ones foretell all but this share of its variance: the rest is rounding.
 _FLAT = 1e-12
 _FLAT_IN_FLOAT32 = 100 * _FLAT
-_MOST_MISFIT = (
-    1e-5  # between VI and its factors' product, for a diagonal of ones: what a flat column may leave
-)
+# Between VI, with a diagonal of ones, and its factors' product. Any more is not just rounding.
+_MOST_MISFIT = 1e-6
 
 # A covariance matrix has twice the condition of its rows. So a smaller pivot than this has lost half its
 # digits, and the rows are whitened once more (shifted CholeskyQR; Fukaya et al. 2020).
@@ -34,15 +33,13 @@ def whiten_by_inverse(VI: Any, d: int, n_jobs: int | None) -> Whitening:
     if VI.shape != (d, d) or not np.isfinite(VI).all():
         raise ValueError(f"VI must be a finite matrix of shape {(d, d)}.")
     sizes, scaled = _unit_diagonal(VI / 2 + VI.T / 2)
-    lower, backward, pivots = cholesky(scaled, _FLAT, drops=True)
-    forward = lower[:, pivots >= _FLAT]
-    if not forward.size and not VI.any():
+    forward = pivoted_cholesky(scaled, _FLAT)
+    fitted = product(forward, forward.T, n_jobs) if forward.size else 0
+    if not np.abs(fitted - scaled).max() < _MOST_MISFIT:
+        raise ValueError("VI must be positive semidefinite, as the inverse of a covariance matrix is.")
+    if not forward.size:
         return _no_direction(d)
-    if forward.shape[1] < d:
-        if not forward.size or not np.abs(product(forward, forward.T, n_jobs) - scaled).max() < _MOST_MISFIT:
-            raise ValueError("VI must be positive semidefinite, as the inverse of a covariance matrix is.")
-        backward = _pseudo_inverse(forward, n_jobs)
-    return Whitening(sizes[:, None] * forward, backward / sizes)
+    return Whitening(sizes[:, None] * forward, _pseudo_inverse(forward, n_jobs) / sizes)
 
 
 def _pseudo_inverse(matrix: Array, n_jobs: int | None) -> Array:

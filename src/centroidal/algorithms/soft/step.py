@@ -19,7 +19,7 @@ _LEAST_STRIPE_PAIRS = 2**16  # enough to hand to a thread
 _LEAST_STRIPE_ROWS_A_CENTER = 4
 
 _LEAST_PULL = 1e-250  # a center with less has only underflowed memberships, and counts as empty
-_ROUNDING = 2.0**-46  # of a center's gap from the frame's shift: a smaller move is the sums' rounding
+_LEAST_MOVE = 2.0**-46  # of a center's gap from the frame's shift: a smaller move is the sums' rounding
 
 
 class SoftStep(Step):
@@ -71,7 +71,7 @@ def _soft_means(rows: MemoryRows, centers: Array, responsibility: Responsibility
     offsets = totals[:, :d] / np.where(weights > 0, weights, 1)[:, None]
     means = offsets / frame.scale + frame.shift
     # A center on a far row must stay exactly there, or that row's cost would dwarf all the others'.
-    np.copyto(means, centers, where=np.abs(means - centers) <= _ROUNDING * np.abs(centers - frame.shift))
+    np.copyto(means, centers, where=np.abs(means - centers) <= _LEAST_MOVE * np.abs(centers - frame.shift))
     return Sweep(means, weights)
 
 
