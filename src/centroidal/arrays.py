@@ -30,8 +30,8 @@ def float_type(X: Any) -> type:
 
 def plain(X: Array) -> Array:
     """The view that kernels take: always read-only, so that each compiles once for a type."""
-    view = X.view(np.uint16) if X.dtype == np.float16 else X.view()
-    view.flags.writeable = False
+    view = X.view(np.uint16) if X.dtype.type is np.float16 else X.view()
+    view.setflags(write=False)
     return view
 
 

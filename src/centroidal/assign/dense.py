@@ -34,7 +34,6 @@ class _Arithmetic(NamedTuple):
 class DenseAssigner(Assigner):
     def __init__(self, block: Block, metric: Distance) -> None:
         super().__init__(block, metric)
-        self._view = plain(block.X)
         self._labeler: Labeler | None = None
 
     def _label(self, centers: Array, repeated: bool) -> Array:
@@ -51,10 +50,11 @@ class DenseAssigner(Assigner):
     def costs_under(self, labels: Array, centers: Array, scale: float | None = None) -> Array:
         block = self.block
         scale = scale or block.frame.scale
+        view = plain(block.X)
         costs = np.empty(block.n)
 
         def job(start: int, stop: int) -> None:
-            measure_rows(self.metric.kind, self._view, labels, centers, scale, start, stop, costs)
+            measure_rows(self.metric.kind, view, labels, centers, scale, start, stop, costs)
 
         spread(job, block.n, block.n * (block.d / 2 + 6), block.n_jobs, 4)  # the kernel takes rows in fours
         return costs
@@ -85,11 +85,12 @@ class DenseAssigner(Assigner):
             return None
         shift = self.rough_shift
         points = block.frame.place(centers, self.rough_type)
+        view = plain(block.X)
         near = np.empty((block.n, LISTED), np.int32)
 
         def job(start: int, stop: int) -> None:
             tile = make_tile(shift, block.d, self.rough_type, block.frame.scale, stop - start)
-            list_nearest(kind, self._view, start, stop, points, tile, near)
+            list_nearest(kind, view, start, stop, points, tile, near)
 
         spread(job, block.n, 1.5 * self.sweep_work(len(centers)), block.n_jobs, TILE_ROWS)
         return near
@@ -118,7 +119,7 @@ class DenseAssigner(Assigner):
     def _tabulate(self, out: Array, points: Array, rows: slice, arithmetic: _Arithmetic) -> None:
         block = self.block
         frame, dtype, factor, take_root = arithmetic
-        view = self._view[rows]
+        view = plain(block.X[rows])
         placed = frame.place(points, dtype)
         shift = self.rough_shift if dtype is np.float32 else frame.shift
         by_row = not out.flags.c_contiguous

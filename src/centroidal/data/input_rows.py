@@ -47,6 +47,7 @@ class InputRows(Rows):
         self.center_type = census[0].center_type
         self.block_offsets = np.array([block.offset for block in census])
         self.block_weights = np.array([block.weight for block in census])
+        self._weight = sum(block.weight for block in census)
         self._frame = _common_frame([block.frame for block in census if block.frame])
         if centers is not None:
             self._frame = self._frame.merge(frame_of(centers))
@@ -89,7 +90,7 @@ class InputRows(Rows):
 
     def is_in_focus(self, tally: steps.Tally) -> bool:
         """Whether a cost is of a size that the frame shows well."""
-        return self.metric.is_in_focus(tally.cost / tally.weights.sum(), self._frame)
+        return self.metric.is_in_focus(tally.cost / self._weight, self._frame)
 
     # Results in the user's terms
 

@@ -116,7 +116,7 @@ class Tally(NamedTuple):
 
     @property
     def cost(self) -> float:
-        return float(self.costs.sum())
+        return float(np.add.reduce(self.costs))
 
     @property
     def occupied(self) -> int:

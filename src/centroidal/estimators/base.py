@@ -293,7 +293,7 @@ class BatchModel(SaveableFit, Transformer, ABC):
         centers: Array = self.cluster_centers_
         must_read = self._must_read_centers or type(centers) is not np.ndarray
         if not must_read and (centers.size <= _FEW_CENTER_VALUES or n >= _MANY_ROWS):
-            must_read = not math.isfinite(np.vdot(centers, centers))
+            must_read = not _seem_finite(centers)
         if must_read:
             centers = _read_centers_like(centers, "cluster_centers_", self._columns(), self._metric)
         if centers.ndim != 2 or centers.shape[1] != self.n_features_in_:
@@ -383,9 +383,15 @@ def name_attributes(names: Array | None) -> dict[str, Any]:
 
 
 def _are_finite_floats(centers: Any) -> bool:
-    """False may also mean that they are merely huge. A dot product is the quickest pass over them."""
-    is_floats = type(centers) is np.ndarray and centers.dtype.char in "fd" and centers.size > 0
-    return is_floats and math.isfinite(np.vdot(centers, centers))
+    is_floats = type(centers) is np.ndarray and centers.dtype.char in "fd" and centers.ndim == 2
+    return is_floats and centers.size > 0 and _seem_finite(centers)
+
+
+def _seem_finite(centers: Array) -> bool:
+    """False may also mean that they are merely huge."""
+    if centers.size <= _FEW_CENTER_VALUES:  # on more, BLAS would leave its threads spinning
+        return math.isfinite(np.vdot(centers, centers))
+    return math.isfinite(np.einsum("ij->", centers))
 
 
 def _is_list_of_objects(X: Any) -> bool:

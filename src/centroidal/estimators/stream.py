@@ -88,7 +88,7 @@ class StreamKMeans(Saveable, Clusterer):
     def learn_one(self, x: Row, w: float = 1.0) -> None:
         """Learn a row, given as a dict, with weight `w`."""
         features = self._features
-        if type(x) is dict and len(x) == features.whole and 0 < w < inf:
+        if type(x) is dict and len(x) == features.whole and 0.0 < w < inf:
             try:
                 values = features.get(x)
                 # `hypot` fails for anything but ordinary numbers.
