@@ -43,7 +43,9 @@ def test_memory_is_bounded(name, n, d, k):
     assert_memory_is_bounded(make(name, k, max_iter=2), uniform(n, d))
 
 
-@pytest.mark.parametrize(("metric", "dtype"), [("euclidean", "f8"), ("cosine", "f4")])
+@pytest.mark.parametrize(
+    ("metric", "dtype"), [("euclidean", "f8"), pytest.param("cosine", "f4", marks=pytest.mark.slow)]
+)
 def test_memory_is_bounded_on_sparse_rows(metric, dtype):
     X = random_array((1000, 200_000), density=1e-4, format="csr", dtype=dtype, rng=0)
     assert_memory_is_bounded(make("KMeans", 150, metric=metric, max_iter=2), X)

@@ -83,3 +83,11 @@ def test_rows_are_never_made_dense():
 def test_other_combinations_say_what_works(model):
     with pytest.raises(ValueError, match="Sparse rows work with KMeans"):
         model.fit(X)
+
+
+def test_a_nan_written_into_wide_centers_is_refused():
+    rows = sparse.random_array((200, 3000), density=0.01, format="csr", rng=0)
+    model = KMeans(3, effort="fast").fit(rows)
+    model.cluster_centers_[1, 7] = np.nan
+    with pytest.raises(ValueError, match="cluster_centers_ is not usable"):
+        model.predict(rows)

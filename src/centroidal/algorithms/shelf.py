@@ -9,8 +9,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from ..arrays import Array
-from ..slabs import SLAB_VALUES
 
+_FREE_VALUES = 2**23  # 64 MB: the promise has room to spare for three further copies of so many
 _MOST_FILLED = 0.25  # of the values: with more, their places would take most of the room that is saved
 
 
@@ -25,14 +25,17 @@ Shelved: TypeAlias = Array | _Sparse
 
 def are_large(centers: Shelved) -> bool:
     """Whether the few copies that a search makes would count against the memory promise."""
-    return centers.shape[0] * centers.shape[1] > SLAB_VALUES
+    return centers.shape[0] * centers.shape[1] > _FREE_VALUES
 
 
 def shelve(centers: Array) -> Shelved:
     """Small or dense centers stay as they are."""
-    if not are_large(centers) or np.count_nonzero(centers) > _MOST_FILLED * centers.size:
+    if not are_large(centers):
         return centers
-    places = np.flatnonzero(centers)
+    is_filled = centers != 0
+    if np.count_nonzero(is_filled) > _MOST_FILLED * centers.size:
+        return centers
+    places = np.flatnonzero(is_filled)
     return _Sparse(centers.shape, places, centers.take(places))
 
 

@@ -1,6 +1,5 @@
 """What every assigner offers: labels, costs, the few nearest centers, and tables in bounded slabs."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from enum import Enum, auto
@@ -8,17 +7,18 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..arrays import Array, float_type
+from ..arrays import Array, float_type, plain
 from ..blocks.block import Block
 from ..blocks.frame import frame_of
 from ..kernels.distance_kinds import DistanceKind
 from ..kernels.nearest import SMALLEST_TRUSTED
+from ..kernels.reach import find_magnitudes
 from ..slabs import slabs
 
 _FLOAT32_BLUR = 1e-4  # distances below this share of a row's length keep few of float32's digits
 
 # Lengths whose squares might underflow.
-_RESOLVED_BITS = 340  # between the largest and the least coordinate: the least one's last digit still squares
+_RESOLVED_RATIO = 2.0**340  # of the largest coordinate to the least, whose last digit then still has a square
 _ZOOM = 2.0**448  # brings the largest length that is not trusted to about 1
 _LARGEST_SCALE = 2.0**1023
 
@@ -123,12 +123,8 @@ class Assigner(ABC):
 
     def resolves(self, points: Array) -> bool:
         """Whether one scale can show the distances between the rows and the points, both long and short."""
-        highest = lowest = math.frexp(self.block.frame.reach)[1]
-        for part in slabs(len(points), points.shape[1]):
-            _, exponents = np.frexp(points[part])
-            highest = max(highest, exponents.max())
-            lowest = min(lowest, exponents.min())
-        return bool(highest - lowest < _RESOLVED_BITS)
+        least, largest = find_magnitudes(plain(points))
+        return bool(max(largest, self.block.frame.reach) < _RESOLVED_RATIO * least)
 
     def lengths(self, centers: Array) -> Array:
         """From each row to its nearest center. The centers must lie in the frame."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Array, aligned, plain
 from ..blocks.frame import Frame
-from ..blocks.sparse import csr_arrays
+from ..blocks.sparse import csr_arrays, to_csr
 from ..kernels import sparse
 from ..kernels.costs import measure_rows
 from ..kernels.cpu import SPAN
@@ -49,7 +49,7 @@ class SparseAssigner(Assigner):
         stripes = self._lay_out(centers, np.float32, block.frame.scale)
         if not stripes.squares[: len(centers)].max() < CEILING:
             stripes = self._lay_out(centers, np.float32, self._scale_for(centers))
-        sparse_centers = functools.cache(lambda: csr_arrays(type(block.X)(centers)))
+        sparse_centers = functools.cache(lambda: csr_arrays(to_csr(centers)))
 
         def consume(rows: slice, scores: Array, squares: Array) -> None:
             if not sparse.pick_nearest(X, centers, stripes, rows.start, scores, squares, labels):
@@ -92,6 +92,8 @@ class SparseAssigner(Assigner):
         """The frame's scale, unless the points lie so far outside it that float32 might overflow."""
         frame = self.block.frame
         reach = max(points.max(), -points.min())
+        if not reach < np.inf:
+            raise ValueError("cluster_centers_ is not usable. It contains NaN or infinity.")
         return frame.scale if reach < _FARTHEST * frame.reach else Frame(frame.shift, reach).scale
 
     def _lay_out(self, points: Array, dtype: type, scale: float) -> sparse.Stripes:

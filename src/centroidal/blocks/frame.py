@@ -9,7 +9,7 @@ from ..kernels.cpu import SPAN, TILE_ROWS
 from ..kernels.reach import LIMIT, find_reach
 from ..slabs import SLAB_VALUES, round_up, slabs
 from ..threads import spread
-from .sampling import spread_rows
+from .sampling import evenly_spread
 from .values import check_values
 
 # The shift is the median of a few rows: near enough to the middle, and deaf to outliers.
@@ -66,7 +66,7 @@ class Frame:
 
 def _middle(X: Array) -> Array:
     count = min(_MOST_MEDIAN_ROWS, max(_LEAST_MEDIAN_ROWS, _MEDIAN_VALUES // X.shape[1]))
-    few = X.take(spread_rows(len(X), count), axis=0).astype(np.float64, copy=False)
+    few = evenly_spread(X, count).astype(np.float64)
     few.sort(axis=0)
     return few[len(few) // 2]
 

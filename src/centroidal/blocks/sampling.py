@@ -25,14 +25,20 @@ def spread_rows(n: int, most: int) -> Array:
     return (_stratified_fixed_places(most) * n).astype(np.intp)
 
 
-@functools.lru_cache
+@functools.lru_cache(maxsize=16)
 def _stratified_fixed_places(count: int) -> Array:
     return stratified_places(count, np.random.default_rng(0))
 
 
+_few_spread_rows = functools.lru_cache(spread_rows)  # small calls ask for the same again and again
+
+
 def evenly_spread(X: Any, most: int) -> Any:
-    """At most `most` of the rows. The result may be `X` itself."""
-    return X if len(X) <= most else X[spread_rows(len(X), most)]
+    """At most `most` of the rows, which are to be few. The result may be `X` itself."""
+    if len(X) <= most:
+        return X
+    rows = _few_spread_rows(len(X), most)
+    return X.take(rows, axis=0) if isinstance(X, np.ndarray) else X[rows]
 
 
 def thinned(weights: Array, share: float) -> tuple[Array, Array]:

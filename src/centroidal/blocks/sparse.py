@@ -23,6 +23,18 @@ def csr_arrays(X: Any) -> Csr:
     return Csr(plain(X.indptr), plain(X.indices), plain(X.data))
 
 
+def to_csr(points: Array, dtype: Any = np.float64) -> Any:
+    """SciPy's own conversion takes several times as long."""
+    from scipy.sparse import csr_array
+
+    k, d = points.shape
+    index_type = np.int32 if points.size < 2**31 else np.int64
+    places = np.flatnonzero(points != 0)
+    starts = places.searchsorted(np.arange(k + 1) * d)
+    parts = points.take(places).astype(dtype), (places % d).astype(index_type), starts.astype(index_type)
+    return csr_array(parts, shape=points.shape)
+
+
 class SparseBlock(Block):
     """`X` is canonical CSR of floats, with no stored zero. Its frame has no shift."""
 
@@ -39,7 +51,7 @@ class SparseBlock(Block):
         return np.asarray(self.X[rows].astype(np.float64).toarray())
 
     def differs(self, labels: Array, centers: Array) -> Array:
-        unequal = type(self.X)(centers)[labels] != self.X
+        unequal = to_csr(centers)[labels] != self.X
         return np.asarray(unequal.sum(axis=1)).ravel() > 0
 
     def for_search(self) -> Block:
@@ -55,7 +67,7 @@ class SparseBlock(Block):
         return Frame(np.zeros(self.d), reach)
 
     def _store(self, points: Array) -> Any:
-        return type(self.X)(points, dtype=self.X.dtype)
+        return to_csr(points, self.X.dtype)
 
     def _stack(self, arrays: list[Any]) -> Any:
         from scipy.sparse import vstack

@@ -236,7 +236,7 @@ class BatchModel(SaveableFit, Transformer, ABC):
         metric = self._metric
         source = self._read_rows(X, sample_weight, metric.entry)
         n = source.rough_count()
-        centers = self._checked_centers(n)
+        centers = self._checked_centers(0 if is_sparse(X) else n)  # few values a row are like few rows
         row_metric = self._match_columns(source, centers).for_job(n * len(centers))
         return InputRows(source, row_metric), metric.embed_centers(centers)
 

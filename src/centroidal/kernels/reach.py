@@ -6,7 +6,7 @@ from ..arrays import Array
 from .cpu import TILE_ROWS
 from .jit import kernel
 from .simd.memory import load, load_head
-from .simd.vector import bits, cast, fill, greatest, magnitude, maximum, minimum
+from .simd.vector import bits, cast, fill, greatest, least, magnitude, maximum, minimum, where
 
 LIMIT = 1e307  # the largest magnitude whose differences cannot overflow
 
@@ -37,3 +37,15 @@ def find_reach(X: Array, pattern: Array, start: int, stop: int) -> float:
     if bits(check != check):
         return np.inf
     return np.float64(greatest(reach))
+
+
+@kernel
+def find_magnitudes(points: Array) -> tuple[float, float]:
+    """The least and the largest magnitude among float64 `points` and 1, leaving out zeros."""
+    lows = highs = fill(1.0, TILE_ROWS)
+    for at in range(0, points.size, TILE_ROWS):
+        x = magnitude(load_head(points, at, TILE_ROWS, points.size - at))
+        x = where(x == 0, 1, x)
+        lows = minimum(x, lows)
+        highs = maximum(x, highs)
+    return least(lows), greatest(highs)

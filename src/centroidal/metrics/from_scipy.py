@@ -15,6 +15,7 @@ from .pairwise import Pairwise
 
 _COLUMN_WORK = 2  # cycles for each column of a pair
 _POWER_WORK = 40  # and where each is raised to a power
+_LARGEST_PLAIN_UNIT = 2.0**300  # of a column: its square is still an ordinary float
 
 
 class UnusableMetricError(ValueError):
@@ -65,7 +66,7 @@ class Minkowski(FromScipy):
     def measure(self, X: Array, points: Array, n_jobs: int | None) -> Array:
         table = super().measure(X, points, n_jobs)
         shortest = SMALLEST_TRUSTED ** (1 / max(1, self.params.get("p", 2)))
-        rows, columns = np.nonzero((table < shortest) | (table == np.inf))
+        rows, columns = np.divmod(np.flatnonzero((table < shortest) | (table == np.inf)), len(points))
         origin = np.zeros((1, X.shape[1]))
         for part in slabs(len(rows), X.shape[1]):
             gaps, exponents = _near_one(X[rows[part]] - points[columns[part]])
@@ -90,7 +91,9 @@ class Standardized(Minkowski):
         origin, units, *_ = survey_columns(training)
         variances = covariance(training, functools.partial(_in_units, origin, units), of_pairs=False)
         is_constant = variances <= 0
-        learned = {"V": np.where(is_constant, 1, variances), "units": np.where(is_constant, 1, units)}
+        variances[is_constant] = units[is_constant] = 1
+        is_ordinary = units.min() > 1 / _LARGEST_PLAIN_UNIT and units.max() < _LARGEST_PLAIN_UNIT
+        learned = {"V": variances * units**2} if is_ordinary else {"V": variances, "units": units}
         return cls.from_state(entry, params | learned, training.d)
 
     def state(self) -> dict[str, Any]:
