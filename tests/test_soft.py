@@ -154,3 +154,20 @@ def test_a_fit_holds_no_table_of_all_the_rows(options):
 def test_a_row_of_zeros_belongs_to_every_direction_alike():
     model = SoftKMeans(2, metric="cosine", beta=1e30, init=[[3.0, 1], [1, 7]]).fit([[3, 1], [1, 7]])
     assert model.predict_proba([[0, 0]]).tolist() == [[0.5, 0.5]]
+
+
+def test_medoids_found_with_no_table_are_those_found_with_one(monkeypatch):
+    X = blobs(400, 3, 6, 2.0)[0]
+    weights = 1 + np.arange(400) % 5
+    expected = SoftKMeans(6, medoids=True, random_state=0).fit(X, sample_weight=weights).medoid_indices_
+    monkeypatch.setattr("centroidal.algorithms.soft.medoids._MOST_TABLED_ROWS", 0)
+    found = SoftKMeans(6, medoids=True, random_state=0).fit(X, sample_weight=weights).medoid_indices_
+    np.testing.assert_array_equal(found, expected)
+
+
+@pytest.mark.parametrize("options", [{"medoids": True}, {"metric": "manhattan"}], ids=str)
+def test_taking_the_centers_a_few_at_a_time_changes_nothing(options, monkeypatch):
+    X = blobs(400, 3, 7, 2.0)[0]
+    expected = SoftKMeans(7, random_state=0, **options).fit(X).cluster_centers_
+    monkeypatch.setattr("centroidal.algorithms.soft.memberships._HELD_PULLS", 3 * 400)
+    np.testing.assert_array_equal(SoftKMeans(7, random_state=0, **options).fit(X).cluster_centers_, expected)

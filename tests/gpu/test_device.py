@@ -198,3 +198,11 @@ def test_the_programs_compile_for_sm_90(tmp_path):
     lines = run_python(COMPILE, TRITON_INTERPRET="0", TRITON_CACHE_DIR=str(tmp_path)).splitlines()
     uses_tensor_cores = {"screen": True, "recheck": True, "measure": False, "add_runs": False}
     assert lines == [f"{name} True {uses} False" for name, uses in uses_tensor_cores.items()] * 3
+
+
+def test_a_far_cell_takes_one_cluster(gpu):
+    rows = torch.tensor(np.vstack([B[:60], [1e300, 0]]))
+    model = make(4, effort="fast").fit(rows)
+    assert ari([*y[:60], 3], to_host(model.labels_)) == 1
+    assert model.inertia_ == pytest.approx(KMeans(3).fit(B[:60]).inertia_)
+    np.testing.assert_array_equal(to_host(model.transform(rows)).argmin(axis=1), to_host(model.labels_))

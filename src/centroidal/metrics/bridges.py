@@ -16,7 +16,7 @@ from ..arrays import Array, float_type, is_sparse, is_tensor, to_device, to_host
 BRIDGE_RADII = 2.0**28
 _LEAST_GAP = 4  # in bridges: so an island is never moved away from zero
 _SHORE = 1 / 4  # of a bridge: so far beyond its anchors, an island ends
-_LARGEST_EXPONENT = 1023
+_LARGEST_EXPONENT = 1023  # of a float64
 
 
 class _Islands(NamedTuple):

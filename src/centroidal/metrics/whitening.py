@@ -16,7 +16,7 @@ _FLAT_IN_FLOAT32 = 100 * _FLAT
 # Between VI, with a diagonal of ones, and its factors' product. Any more is not just rounding.
 _MOST_MISFIT = 1e-6
 
-# A covariance matrix has twice the condition of its rows. So a smaller pivot than this has lost half its
+# A covariance matrix squares the condition of its rows. So a smaller pivot than this has lost half its
 # digits, and the rows are whitened once more (shifted CholeskyQR; Fukaya et al. 2020).
 _LEAST_PIVOT = 1e-8
 _FARTHEST = 2.0**40  # tame reaches: a farther row is left out, since its rounding would hide the others
@@ -53,9 +53,8 @@ def whiten_rows(training: Training, columns: Columns) -> Whitening:
     flat = _FLAT if training.center_type is np.float64 else _FLAT_IN_FLOAT32
     found: Whitening | None = None  # for rows in units of the tame reaches
     for _ in range(_MOST_PASSES):
-        further = _whiten_further(
-            covariance(training, functools.partial(_whiten, columns, found)), found, flat
-        )
+        change = functools.partial(_whiten, columns, found)
+        further = _whiten_further(covariance(training, change), found, flat)
         if further is None:
             return _no_direction(training.d)
         step, is_sure = further
