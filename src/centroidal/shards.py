@@ -55,6 +55,10 @@ def files_at(path: Path) -> list[Path]:
     return sorted(files, key=_natural)
 
 
+def no_rows(files: list[Path]) -> ValueError:
+    return ValueError(f"{files[0]} has no rows" + ("." if len(files) == 1 else ", nor have the others."))
+
+
 def _matches(pattern: Path) -> list[Path]:
     """As in a folder, hidden and _named files are passed over, unless the pattern spells such a name."""
     root = next(folder for folder in pattern.parents if not _is_pattern(str(folder)))  # it may have [ in it

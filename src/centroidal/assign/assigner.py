@@ -11,7 +11,7 @@ from ..arrays import Array, float_type, plain
 from ..blocks.block import Block
 from ..blocks.frame import frame_of
 from ..kernels.distance_kinds import DistanceKind
-from ..kernels.nearest import SMALLEST_TRUSTED
+from ..kernels.nearest import LARGEST_SCALE, SMALLEST_TRUSTED
 from ..kernels.reach import find_magnitudes
 from ..slabs import slabs
 
@@ -20,7 +20,6 @@ _FLOAT32_BLUR = 1e-4  # distances below this share of a row's length keep few of
 # Lengths whose squares might underflow.
 _RESOLVED_RATIO = 2.0**340  # of the largest coordinate to the least, whose last digit then still has a square
 _ZOOM = 2.0**448  # brings the largest length that is not trusted to about 1
-_LARGEST_SCALE = 2.0**1023
 
 
 class Distance(Protocol):
@@ -53,10 +52,10 @@ def same_centers(a: Array, b: Array | None) -> bool:
 
 def rising_scales(scale: float) -> Iterator[float]:
     """Powers of two from `scale` up. Any length that it covers has a trusted square at one of them."""
-    while scale < _LARGEST_SCALE:
+    while scale < LARGEST_SCALE:
         yield scale
         scale *= _ZOOM
-    yield _LARGEST_SCALE
+    yield LARGEST_SCALE
 
 
 class Assigner(ABC):

@@ -29,11 +29,8 @@ _Consumer = Callable[[slice, Array, Array], None]
 
 
 class SparseAssigner(Assigner):
-    def use_float64(self) -> bool:
-        return False  # a frame with no shift leaves nothing to gain
-
     def use_float64_for(self, centers: Array, labels: Array, cost: float) -> bool:
-        return False
+        return False  # a frame with no shift leaves nothing to gain
 
     def sweep_work(self, k: int) -> float:
         block = self.block

@@ -16,7 +16,7 @@ from dask.dataframe.dask_expr._expr import are_co_aligned
 from ..arrays import Array
 from ..blocks.block import Block
 from .dask import DaskSource
-from .inputs import column_names, read_rows
+from .inputs import clean_rows, read_table
 from .rows import PerRow
 from .source import Source
 
@@ -39,9 +39,9 @@ def frame_source(X: Any, sample_weight: Any, n_jobs: int | None) -> Source:
 class _FrameSource(DaskSource):
     def __init__(self, frame: Any, partitions: list[Any], n_jobs: int | None) -> None:
         """There may be fewer `partitions` than the frame says it has."""
-        example = _example_rows(frame)
+        example = read_table(_example_rows(frame))
         sizes = [np.nan] * len(partitions)
-        super().__init__(partitions, sizes, read_rows(example), column_names(example), n_jobs)
+        super().__init__(partitions, sizes, clean_rows(example.values), example.names, n_jobs)
         self._frame = frame
 
     def map(self, function: Callable[[Block], Array], each: PerRow) -> Any:

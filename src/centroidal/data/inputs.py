@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import NATIVE_TYPES, Array, float_type, is_dask, is_sparse, is_tensor, native_type
+from ..arrays import NATIVE_TYPES, Array, float_type, is_sparse, is_tensor, native_type
 from ..blocks.values import BadValueError, check_values
 from ..slabs import runs
 from ..threads import spread
 from .cells import read_array
-from .dataframes import PANDAS, is_dataframe, open_dataframe, read_dataframe, series_library
+from .dataframes import PANDAS, open_dataframe, read_dataframe, series_library
 from .sparse_frames import read_sparse_frame
 
 # Copying goes by slabs, which keeps the transposition of a frame's columns inside the cache.
@@ -52,13 +52,6 @@ def read_table(X: Any, owner: str = "X", keeps_sparse: bool = False) -> Table:
 def as_names(names: list[Hashable]) -> Array:
     """One object for each name, though it be a tuple."""
     return np.fromiter(names, object, len(names))
-
-
-def column_names(X: Any) -> Array | None:
-    """The names of the columns that a frame is read as. Of a Dask frame, nothing is computed."""
-    if is_dask(X):
-        X = X._meta
-    return read_table(X).names if is_dataframe(X) else None
 
 
 def read_rows(X: Any, n_jobs: int | None = 1) -> Any:

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ..arrays import Array, native_type
+from ..shards import no_rows
 
 _MOST_MAPS = 64  # kept open. Each holds a file handle, of which macOS allows 256
 
@@ -34,9 +35,7 @@ class NpyRows:
             if stays_open:
                 self._maps.append(rows)
         if not self._files:
-            raise ValueError(
-                f"{files[0]} has no rows" + ("." if len(files) == 1 else ", nor have the others.")
-            )
+            raise no_rows(files)
         self.shape = self._cuts[-1], d
         self.dtype = native_type(np.result_type(*dtypes))
         are_clean = all(rows.dtype == self.dtype and rows.flags.c_contiguous for rows in self._maps)

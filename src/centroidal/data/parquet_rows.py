@@ -11,6 +11,7 @@ import numpy as np
 from .. import parquet
 from ..arrays import Array
 from ..parquet import Column, Piece, Shard, identifier
+from ..shards import no_rows
 from .inputs import read_rows
 
 _LIST = "[]"  # ends the SQL type of a list, a large list and a fixed-size list alike
@@ -43,9 +44,7 @@ class ParquetRows:
         described = (parquet.describe(self._db, file, cells) for file in files)
         shards = [_without_index(shard) for shard in described if shard.pieces]
         if not shards:
-            raise ValueError(
-                f"{files[0]} has no rows" + ("." if len(files) == 1 else ", nor have the others.")
-            )
+            raise no_rows(files)
         _check_columns(shards)
         self._first_file = shards[0].file
         self._parts = [part for shard in shards for part in _parts_of(shard)]

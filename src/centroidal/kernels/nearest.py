@@ -22,6 +22,7 @@ from .simd.vector import bits, fill, magnitude, maximum, minimum, raised, reinte
 # A term that underflows is below 1e-307, which is far below the last digit of a sum above this.
 SMALLEST_TRUSTED = 1e-270
 LARGEST_TRUSTED = 1e300  # a rival that overflowed is, beyond doubt, farther than this
+LARGEST_SCALE = 2.0**1023  # the largest power of two in float64
 
 FRACTION_BITS = 52  # of a float64, below its exponent field
 _BIAS = 1023  # the exponent field of 1.0

@@ -15,11 +15,11 @@ import numpy as np
 from ..arrays import Array
 from .cpu import SPAN
 from .jit import inline, kernel, seldom
+from .nearest import LARGEST_SCALE
 from .online_state import (
     COST_SCALE,
     EXCESS,
     FEATURES,
-    LARGEST_SCALE,
     RATE,
     REVIVED,
     ROWS_SEEN,

@@ -15,7 +15,7 @@ import numpy as np
 from ..arrays import Array
 from .cpu import SPAN
 from .jit import inline, seldom
-from .nearest import add_term, is_trusted, keep_nearer, scale_for
+from .nearest import LARGEST_SCALE, add_term, is_trusted, keep_nearer, scale_for
 from .simd.memory import load
 from .simd.vector import bits, fill, first_bit, lane_numbers, least, magnitude, maximum, minimum, where
 
@@ -42,7 +42,6 @@ REVIVED = 2  # 1 once it has been moved from its random start
 RECORDS = 3
 
 RUNNING_MEAN = -1  # as the RATE: each center stays the mean of its rows
-LARGEST_SCALE = 2.0**1023  # the largest power of two in float64
 
 
 @inline

@@ -10,10 +10,9 @@ import numpy as np
 
 from ..arrays import Array
 from .jit import inline, seldom
-from .nearest import add_term
+from .nearest import LARGEST_SCALE, add_term
 from .online_state import (
     FEATURES,
-    LARGEST_SCALE,
     LAST_WIN,
     POWER,
     RATE,

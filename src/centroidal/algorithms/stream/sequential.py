@@ -7,6 +7,7 @@ import numpy as np
 from ...arrays import Array, aligned, plain
 from ...kernels import online_state as fields
 from ...kernels.cpu import SPAN
+from ...kernels.nearest import LARGEST_SCALE
 from ...kernels.online import ENTRY_PLACES, KEPT_FEATURES, step_rows
 from ...kernels.online_state import HEADER, RECORDS
 from ...slabs import round_up, runs
@@ -55,7 +56,7 @@ class Sequential:
         With a spread of 0, any cost at all is a surprise.
         """
         scale = 1 / spread if spread else np.inf
-        self.state[fields.COST_SCALE] = min(scale, fields.LARGEST_SCALE)
+        self.state[fields.COST_SCALE] = min(scale, LARGEST_SCALE)
         self.state[fields.USUAL] = (spread * self.state[fields.COST_SCALE]) ** 2
 
     @property
