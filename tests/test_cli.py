@@ -100,7 +100,7 @@ FORMS = {
     "separator hint": lambda: ("sep=;\n" + text(";")).encode(),
     "blank rows": lambda: (text().replace("\n0100", "\n\n0100") + "\n,,,,\n\n").encode(),
     "stray spaces": lambda: text().replace(",", " , ").encode(),
-    "trailing separator": lambda: text(lineterminator=",\n").encode(),
+    "trailing separator": lambda: text().replace("\n", ",\n").encode(),
     "mark": lambda: text().encode("utf-8-sig"),
     "utf-16": lambda: text("\t", lineterminator="\r\n").encode("utf-16"),
     "big-endian": lambda: ("\ufeff" + text()).encode("utf-16-be"),

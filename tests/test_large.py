@@ -8,7 +8,6 @@ import tracemalloc
 import dask
 import dask.array as da
 import dask.dataframe as dd
-import h5py
 import joblib
 import numpy as np
 import pandas as pd
@@ -62,6 +61,7 @@ def store(kind, X, folder):
     if kind == "zarr":
         return zarr.create_array(folder / "X.zarr", data=X, chunks=(1700, 2))
     if kind == "hdf5":
+        h5py = pytest.importorskip("h5py", reason="h5py has no build for Python 3.15 yet")
         return h5py.File(folder / "X.h5", "w").create_dataset("X", data=X, chunks=(999, X.shape[1]))
     frame = pd.DataFrame(X, columns=NAMES[: X.shape[1]])
     if kind == "parquet":

@@ -224,7 +224,7 @@ def test_many_small_shards_make_few_blocks_and_stay_closed(suffix, monkeypatch):
     files = [save(f"{n}.{suffix}", rows) for n, rows in enumerate(np.split(X, 30))]
     before = len(os.listdir("/proc/self/fd"))
     store = stores.open_store(files)
-    blocks = list(map(store.read, store.cuts, store.cuts[1:]))
+    blocks = list(map(store.read, store.cuts[:-1], store.cuts[1:], strict=True))
     assert len(os.listdir("/proc/self/fd")) <= before
     np.testing.assert_array_equal(blocks, np.split(X, 6))
 

@@ -21,9 +21,9 @@ def threads_used(n_jobs):
 
 LATE = """
 import atexit, threading, numpy as np
+from centroidal import KMeans  # SciPy, which Numba imports, cannot be imported once the main thread has ended
 
 def predict():
-    from centroidal import KMeans
     from centroidal.data import stores
     stores.HELD_BYTES, stores.CHUNK_VALUES = 1000, 24_000
     X = np.load({path!r})

@@ -1,11 +1,11 @@
 """The array type that every layer shares, and the kinds of array that users pass."""
 
 import math
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-Array: TypeAlias = np.ndarray[Any, Any]
+type Array = np.ndarray[Any, Any]
 
 CACHE_LINE = 64  # bytes
 LEAST_DIVISOR = 1e-300  # stands in for a total or a width of zero: its inverse is still finite

@@ -146,7 +146,7 @@ def _index_names(db: Any, file: Path) -> list[Any]:
     notes = db.execute(query).fetchall()
     try:
         return [name for (note,) in notes for name in json.loads(note)["index_columns"]]
-    except (ValueError, LookupError, TypeError):  # it is not the note that they write
+    except ValueError, LookupError, TypeError:  # it is not the note that they write
         return []
 
 

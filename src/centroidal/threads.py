@@ -6,18 +6,11 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable
-from concurrent import futures
-from typing import Generic, TypeVar
+from concurrent.futures import ThreadPoolExecutor
 
 import threadpoolctl
 
 from .slabs import ceil_div, round_up
-
-# Once the main thread has ended, Python starts no pool. It raises RuntimeError even for importing one.
-with contextlib.suppress(RuntimeError):
-    import concurrent.futures.thread  # noqa: F401
-
-T = TypeVar("T")
 
 # In processor cycles.
 _LEAST_TASK = 3e5  # a shorter task costs more to hand over than to run
@@ -29,8 +22,8 @@ _importing = threading.RLock()  # a fork waits for it: the child could never fin
 
 
 @functools.cache
-def _pool() -> futures.Executor:
-    return futures.ThreadPoolExecutor(4 * (os.cpu_count() or 1), thread_name_prefix="centroidal")
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(4 * (os.cpu_count() or 1), thread_name_prefix="centroidal")
 
 
 @functools.cache
@@ -38,7 +31,7 @@ def _cores() -> int:
     try:
         with _importing:
             from joblib import cpu_count  # knows the limits of containers; slow to import
-    except RuntimeError:  # it imports a pool
+    except RuntimeError:  # it imports a pool, which Python refuses once the main thread has ended
         return 1
     return int(cpu_count())
 
@@ -85,7 +78,7 @@ def count_threads(n_jobs: int | None) -> int:
     return min(int(limit), most) if limit.isdigit() and int(limit) else most
 
 
-class Task(Generic[T]):
+class Task[T]:
     """A call that a thread of the pool makes or, if none has begun it, the thread that wants its result.
 
     So it is made even where no thread can be started.
@@ -141,7 +134,7 @@ def _count_tasks(cycles: float, threads: int) -> int:
     return max(min(threads * each, most), least)
 
 
-def spread(
+def spread[T](
     job: Callable[[int, int], T], count: int, cycles: float, n_jobs: int | None, step: int = 1
 ) -> list[T]:
     """Run `job(start, stop)` over `range(count)`, cut at multiples of `step`.

@@ -83,7 +83,7 @@ class FarRows(NamedTuple):
     tiers: list[_Tier]
 
     @classmethod
-    def none(cls, rows: InputRows) -> "FarRows":
+    def none(cls, rows: InputRows) -> FarRows:
         return cls(np.empty(0, np.intp), rows, [])
 
     def centers_beside(self, k: int) -> Array:

@@ -6,7 +6,7 @@ Ordinary data is in focus at once, which its cost shows with no further pass.
 """
 
 from collections.abc import Callable
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from ..arrays import Array
 from ..data import steps
@@ -23,10 +23,9 @@ class HasClustering(Protocol):
     def clustering(self) -> Clustering: ...
 
 
-F = TypeVar("F", bound=HasClustering)
-
-
-def cluster_in_focus(rows: InputRows, cluster: Callable[[InputRows], F]) -> tuple[InputRows, F]:
+def cluster_in_focus[F: HasClustering](
+    rows: InputRows, cluster: Callable[[InputRows], F]
+) -> tuple[InputRows, F]:
     """The last result of `cluster`, and the rows as it saw them. The caller should keep no `rows`."""
     source = rows.source
     found = cluster(rows)

@@ -4,7 +4,7 @@ Those of wide sparse rows can be far larger than the rows, and are mostly zeros.
 for three copies, and a sweep needs two and a half. So any others wait in sparse form.
 """
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,7 @@ class _Sparse(NamedTuple):
     values: Array
 
 
-Shelved: TypeAlias = Array | _Sparse
+type Shelved = Array | _Sparse
 
 
 def are_large(centers: Shelved) -> bool:

@@ -69,7 +69,7 @@ class _Spreads(NamedTuple):
 
     totals: Array
 
-    def merge(self, other: "_Spreads") -> "_Spreads":
+    def merge(self, other: _Spreads) -> _Spreads:
         return _Spreads(self.totals + other.totals)
 
 

@@ -229,7 +229,7 @@ class Assigner(ABC):
         blur = _FLOAT32_BLUR**power * (sizes[labels] * self.block.weights).sum()
         return bool(cost < blur) and self.use_float64()
 
-    def take_precision(self, other: "Assigner") -> None:
+    def take_precision(self, other: Assigner) -> None:
         """Search as precisely as the assigner of the block that these rows came from."""
         if other.rough_type is np.float64:
             self.use_float64()

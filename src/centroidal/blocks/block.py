@@ -98,11 +98,11 @@ class Block(ABC):
         """Points, such as centers, as a block of the same storage and frame."""
         return type(self)(self._store(points), UNWEIGHTED, self.n_jobs, self.frame)
 
-    def on_host(self, most_values: float = np.inf) -> "Block":
+    def on_host(self, most_values: float = np.inf) -> Block:
         """These rows in the host's memory, if they are there already or are not too many to copy."""
         return self
 
-    def for_search(self) -> "Block":
+    def for_search(self) -> Block:
         """These rows in the storage in which many small descents are quickest."""
         return self
 

@@ -31,12 +31,12 @@ class Frame:
         self.reach = reach
         self.scale = 2.0 ** min(_REACH_EXPONENT - math.frexp(reach)[1], _LARGEST_EXPONENT)
 
-    def merge(self, other: "Frame") -> "Frame":
+    def merge(self, other: Frame) -> Frame:
         """A frame with this shift that covers the other's rows too."""
         apart = float(np.abs(self.shift - other.shift).max())
         return Frame(self.shift, max(self.reach, apart + other.reach))
 
-    def lossless(self) -> "Frame":
+    def lossless(self) -> Frame:
         """Keep only the shifts that subtract exactly (Sterbenz's lemma), which are all that scaling needs."""
         is_exact = np.abs(self.shift) > 4 * self.reach
         return Frame(np.where(is_exact, self.shift, 0), self.reach)

@@ -34,6 +34,7 @@ class SortedColumns(CenterFinder):
     def find(self, labels: Array, weights: Array, k: int) -> Sweep:
         block = self.block
         view = plain(block.X)
+        totals: Array
         if len(weights) == block.n:
             totals = np.bincount(labels, weights, k)
         else:

@@ -17,7 +17,7 @@ class Sweep(NamedTuple):
     weights: Array  # (k,)
     cost: float = np.inf  # about those centers, if the pass finds it on the way
 
-    def merge(self, other: "Sweep") -> "Sweep":
+    def merge(self, other: Sweep) -> Sweep:
         """This holds for means alone. See `CenterRule.is_mean`."""
         weights = self.weights + other.weights
         share = np.divide(other.weights, weights, out=np.zeros_like(weights), where=weights > 0)

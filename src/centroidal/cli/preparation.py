@@ -76,7 +76,7 @@ def saved_features(extras: Any) -> list[Feature]:
             and features
         ):
             return features
-    except (KeyError, TypeError):
+    except KeyError, TypeError:
         pass
     raise ValueError("The model file is damaged: its list of columns is wrong.")
 

@@ -135,7 +135,7 @@ class Records:
             values = list(map(float, cells))
             if math.hypot(*values) < LIMIT and self.decimal != "comma":
                 return values
-        except (ValueError, TypeError, OverflowError):
+        except ValueError, TypeError, OverflowError:
             pass
         return [self.number(cell, key) for cell, key in zip(cells, keys, strict=True)]
 

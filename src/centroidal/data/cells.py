@@ -91,7 +91,7 @@ def _read_sequence(X: Any, owner: str) -> Array:
         try:  # several times sooner than NumPy reads them
             packed = b"".join(itertools.starmap(struct.Struct(f"{len(first)}d").pack, X))
             return np.frombuffer(packed).reshape(len(X), -1)
-        except (struct.error, TypeError):
+        except struct.error, TypeError:
             pass  # the slow way takes other cells, and names what is wrong
     if is_tensor(first):
         X = list(map(to_host, X))

@@ -22,14 +22,14 @@ class Columns(NamedTuple):
     are_features: bool = False  # whether all the names were strings: scikit-learn heeds no others
 
     @classmethod
-    def of(cls, d: int, names: Array | None) -> "Columns":
+    def of(cls, d: int, names: Array | None) -> Columns:
         if names is None:
             return cls(d)
         given = names.tolist()
         are_features = all(issubclass(kind, str) for kind in set(map(type, given)))
         return cls(d, given if are_features else list(map(str, given)), are_features)
 
-    def reversed(self) -> "Columns":
+    def reversed(self) -> Columns:
         return self._replace(names=self.names and self.names[::-1])
 
 

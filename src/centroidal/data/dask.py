@@ -105,7 +105,7 @@ class DaskSource(Source):
     def _blocks(self, chunks: list[Any], weights: list[Any]) -> list[Any]:
         """Where the sizes are unknown, a block's rows count from 0."""
         offsets = np.nan_to_num(np.cumsum([0, *self._sizes[:-1]])).astype(int).tolist()
-        return list(map(dask.delayed(_make_block), chunks, weights, offsets))
+        return list(map(dask.delayed(_make_block), chunks, weights, offsets, strict=True))
 
     def _cut_weights(self, weights: Any) -> list[Any]:
         """Cut weights as the rows are cut."""
@@ -126,8 +126,9 @@ class DaskSource(Source):
         """Check each chunk's weights, and divide them by a unit that suits the largest."""
         if not self.n:
             raise ValueError("X has no rows.")
-        offsets = itertools.accumulate(self._sizes, initial=0)
-        checked = list(map(dask.delayed(check_weights), map(dask.delayed(_as_weights), parts), offsets))
+        offsets = itertools.accumulate(self._sizes[:-1], initial=0)
+        arrays = map(dask.delayed(_as_weights), parts)
+        checked = list(map(dask.delayed(check_weights), arrays, offsets, strict=True))
         self.is_weighted = True
         self.weight_unit = weight_unit(max(dask.compute(*(part.max(initial=0) for part in checked))))
         self._weights = [part / self.weight_unit for part in checked]

@@ -13,7 +13,7 @@ from ..blocks.frame import Frame, frame_of
 from ..blocks.values import BadValueError, RowError, check_values
 from ..metrics.metric import Metric
 from . import steps
-from .rows import Each, M, MemoryRows, PerRow, Rows
+from .rows import Each, MemoryRows, Mergeable, PerRow, Rows
 from .source import Source
 
 
@@ -66,7 +66,7 @@ class InputRows(Rows):
     def resident(self) -> MemoryRows | None:
         return self._resident
 
-    def reduce(self, step: Callable[..., M], *args: Any) -> M:
+    def reduce[M: Mergeable](self, step: Callable[..., M], *args: Any) -> M:
         if self._resident is not None:
             return step(self._resident, *args)
         result: M = self._kept(functools.partial(_run_step, self._frame, step, args))

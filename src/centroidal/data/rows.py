@@ -5,7 +5,7 @@ A *block step* is a function of the rows of one block, held in memory. `Rows` ru
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol, Self, TypeVar
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -27,15 +27,12 @@ class Mergeable(Protocol):
     def merge(self, other: Any) -> Self: ...
 
 
-M = TypeVar("M", bound=Mergeable)
-
-
 class Each(NamedTuple):
     """Something from every block, in order."""
 
     items: list[Any]
 
-    def merge(self, other: "Each") -> "Each":
+    def merge(self, other: Each) -> Each:
         return Each(self.items + other.items)
 
 
@@ -72,7 +69,7 @@ class Rows(ABC):
 
     @property
     @abstractmethod
-    def resident(self) -> "MemoryRows | None":
+    def resident(self) -> MemoryRows | None:
         """All the rows, if they are in this process's memory."""
 
     @property
@@ -86,7 +83,7 @@ class Rows(ABC):
         return self.d if self.resident is None else self.resident.block.row_values
 
     @abstractmethod
-    def reduce(self, step: Callable[..., M], *args: Any) -> M:
+    def reduce[M: Mergeable](self, step: Callable[..., M], *args: Any) -> M:
         """Run `step(rows, *args)` on every block, and merge the results in a fixed order."""
 
     @abstractmethod
@@ -94,16 +91,16 @@ class Rows(ABC):
         """The value that `step(rows, *args)` gives each row."""
 
     @abstractmethod
-    def take(self, step: Callable[..., Each], *args: Any) -> "MemoryRows":
+    def take(self, step: Callable[..., Each], *args: Any) -> MemoryRows:
         """The rows that a step picks from the blocks, together in memory."""
 
-    def sample(self, size: int, rng: np.random.Generator, odds: Sensitivity | None = None) -> "MemoryRows":
+    def sample(self, size: int, rng: np.random.Generator, odds: Sensitivity | None = None) -> MemoryRows:
         """About `size` rows, drawn by weight or by other `odds`, and weighted so that sums are unbiased."""
         masses = self.block_weights if odds is None else odds.block_masses
         draw = _Draw(sampling.stratified_places(size, rng), self.block_offsets, masses, odds)
         return self.take(_draw_weighted, draw)
 
-    def probe(self, size: int) -> "MemoryRows":
+    def probe(self, size: int) -> MemoryRows:
         """A fixed, unweighted sample, in which rows count by weight as if they were repeated.
 
         Of very wide rows, it has fewer than `size`.
@@ -112,7 +109,7 @@ class Rows(ABC):
         draw = _Draw(sampling.fixed_places(size), self.block_offsets, self.block_weights, None)
         return self.take(_draw_plain, draw)
 
-    def in_memory(self) -> "MemoryRows":
+    def in_memory(self) -> MemoryRows:
         """All the rows, fetched if they must be."""
         return self.resident or self.take(_copy)
 
@@ -139,16 +136,16 @@ class MemoryRows(Rows):
         return self.block.frame
 
     @property
-    def resident(self) -> "MemoryRows":
+    def resident(self) -> MemoryRows:
         return self
 
-    def reduce(self, step: Callable[..., M], *args: Any) -> M:
+    def reduce[M: Mergeable](self, step: Callable[..., M], *args: Any) -> M:
         return step(self, *args)
 
     def map(self, step: Callable[..., Array], *args: Any, each: PerRow) -> Array:
         return step(self, *args).astype(each.dtype, copy=False)
 
-    def take(self, step: Callable[..., Each], *args: Any) -> "MemoryRows":
+    def take(self, step: Callable[..., Each], *args: Any) -> MemoryRows:
         taken: MemoryRows = step(self, *args).items[0]
         return taken
 
@@ -181,27 +178,27 @@ class MemoryRows(Rows):
 
     # Other rows, made from these
 
-    def subset(self, rows: Array, weights: Array) -> "MemoryRows":
+    def subset(self, rows: Array, weights: Array) -> MemoryRows:
         return self._derive(self.block.subset(rows, weights))
 
-    def like(self, points: Array) -> "MemoryRows":
+    def like(self, points: Array) -> MemoryRows:
         """Points, such as centers, as rows of the same metric and frame."""
         return self._derive(self.block.like(points))
 
-    def on_host(self, most_values: float = np.inf) -> "MemoryRows":
+    def on_host(self, most_values: float = np.inf) -> MemoryRows:
         """See `Block.on_host`."""
         return self._moved_to(self.block.on_host(most_values))
 
-    def for_search(self) -> "MemoryRows":
+    def for_search(self) -> MemoryRows:
         """See `Block.for_search`."""
         return self._moved_to(self.block.for_search())
 
-    def _derive(self, block: Block) -> "MemoryRows":
+    def _derive(self, block: Block) -> MemoryRows:
         derived = MemoryRows(block, self.metric)
         derived.assigner.take_precision(self.assigner)
         return derived
 
-    def _moved_to(self, block: Block) -> "MemoryRows":
+    def _moved_to(self, block: Block) -> MemoryRows:
         return self if block is self.block else MemoryRows(block, self.metric)
 
     def join_frame(self, frame: Frame) -> None:

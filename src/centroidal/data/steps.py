@@ -48,7 +48,7 @@ def own_distances(rows: MemoryRows, centers: Array) -> Array:
 class Sum(NamedTuple):
     value: float
 
-    def merge(self, other: "Sum") -> "Sum":
+    def merge(self, other: Sum) -> Sum:
         return Sum(self.value + other.value)
 
 
@@ -81,7 +81,7 @@ def fall(rows: MemoryRows, centers: Array, moved: Array) -> Sum:
 class Largest(NamedTuple):
     value: float
 
-    def merge(self, other: "Largest") -> "Largest":
+    def merge(self, other: Largest) -> Largest:
         return Largest(max(self.value, other.value))
 
 
@@ -98,7 +98,7 @@ class CostedSweep(NamedTuple):
     sweep: Sweep
     start_cost: Sum  # about the centers that it began from
 
-    def merge(self, other: "CostedSweep") -> "CostedSweep":
+    def merge(self, other: CostedSweep) -> CostedSweep:
         return CostedSweep(self.sweep.merge(other.sweep), self.start_cost.merge(other.start_cost))
 
 
@@ -122,7 +122,7 @@ class Tally(NamedTuple):
     def occupied(self) -> int:
         return int(np.count_nonzero(self.weights))
 
-    def merge(self, other: "Tally") -> "Tally":
+    def merge(self, other: Tally) -> Tally:
         is_cheaper = (other.exemplar_costs < self.exemplar_costs) | (self.exemplars < 0)
         is_better = is_cheaper & (other.exemplars >= 0)
         return Tally(
@@ -176,7 +176,7 @@ class Farthest(NamedTuple):
     points: Array
     numbers: Array
 
-    def merge(self, other: "Farthest") -> "Farthest":
+    def merge(self, other: Farthest) -> Farthest:
         costs = np.concatenate([self.costs, other.costs])
         points = np.concatenate([self.points, other.points])
         numbers = np.concatenate([self.numbers, other.numbers])

@@ -58,7 +58,7 @@ class Choice:
 
         return evidence(self)
 
-    def _renumbered(self, numbers: Array) -> "Choice":
+    def _renumbered(self, numbers: Array) -> Choice:
         """For a reader who knows the rows by other numbers."""
         if not len(self.far_rows):
             return self

@@ -157,7 +157,7 @@ class OnlineKMeans(Saveable, Clusterer):
                 label: int = step_packed(self._model.state, features.pack(*features.get(x)), weight)
                 if label >= 0:
                     return label
-            except (KeyError, OverflowError, struct.error):
+            except KeyError, OverflowError, struct.error:
                 pass  # the slow way takes other features, and names what is wrong
         names, values = read_row(x)
         weights = read_weight(w)

@@ -94,7 +94,7 @@ class StreamKMeans(Saveable, Clusterer):
                 # `hypot` fails for anything but ordinary numbers.
                 if hypot(*values) < LIMIT and self._stream.store_one(values, w):
                     return
-            except (KeyError, TypeError, OverflowError):
+            except KeyError, TypeError, OverflowError:
                 pass  # the slow way takes other features, and names what is wrong
         names, row = read_row(x)
         features.expect(len(names))
@@ -119,7 +119,7 @@ class StreamKMeans(Saveable, Clusterer):
                 label: int = step_packed(self._stream.model().state, features.pack(*features.get(x)), 0.0)
                 if label >= 0:
                     return label
-            except (KeyError, struct.error):
+            except KeyError, struct.error:
                 pass  # the slow way takes other features, and names what is wrong
         names, values = read_row(x)
         features.expect(len(names))
@@ -135,7 +135,7 @@ class StreamKMeans(Saveable, Clusterer):
             raise not_fitted("StreamKMeans has learned no rows yet. Call partial_fit first.")
         return self._label(*self._read_whole(X))
 
-    def merge(self, other: "StreamKMeans") -> Self:
+    def merge(self, other: StreamKMeans) -> Self:
         """Take in all that another model has learned, and return this one."""
         if not isinstance(other, StreamKMeans):
             raise TypeError(f"merge takes another StreamKMeans, not {type(other).__name__}.")

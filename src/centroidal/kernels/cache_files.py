@@ -55,7 +55,7 @@ def write_entry(folders: list[Path], key: Key, content: bytes) -> None:
             _remove_old_builds(folder)
             with replacing(path) as draft:
                 draft.write_bytes(_checksum(key, content) + content)
-        except (OSError, ValueError):  # the second, if what lies at the path is no file
+        except OSError, ValueError:  # the second, if what lies at the path is no file
             continue
         return
 

@@ -67,10 +67,10 @@ class UserFunction(Pairwise):
     def from_state(cls, entry: Entry, state: dict[str, Any], d: int) -> Self:
         return cls(entry, **state)
 
-    def for_job(self, pairs: float) -> "UserFunction":
+    def for_job(self, pairs: float) -> UserFunction:
         return UserFunction(self.entry, self.function, pairs)
 
-    def for_model(self) -> "UserFunction":
+    def for_model(self) -> UserFunction:
         return self.for_job(0)
 
     def measure(self, X: Array, points: Array, n_jobs: int | None) -> Array:
@@ -119,7 +119,7 @@ class ObjectFunction(Pairwise):
         self.function = function
         self.objects = objects
 
-    def for_model(self) -> "ObjectFunction":
+    def for_model(self) -> ObjectFunction:
         return ObjectFunction(self.entry, self.function)
 
     def measure(self, X: Array, points: Array, n_jobs: int | None) -> Array:

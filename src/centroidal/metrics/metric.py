@@ -31,7 +31,7 @@ class Entry:
     """A line of the table of metrics: the parts that serve a metric, and what it supports."""
 
     name: str
-    metric: "type[Metric]"
+    metric: type[Metric]
     assigner: Callable[[Block, Any], Assigner]
     center_rule: CenterRule | None  # with none, only medoids can be its centers
     storages: tuple[Storage, ...] = (Storage.DENSE,)
@@ -89,11 +89,11 @@ class Metric:
         refuse_params(entry, state)
         return cls(entry)
 
-    def for_job(self, pairs: float) -> "Metric":
+    def for_job(self, pairs: float) -> Metric:
         """The metric to use for a job of about so many distances."""
         return self
 
-    def for_model(self) -> "Metric":
+    def for_model(self) -> Metric:
         """The metric for a fitted model to keep: with nothing that served only the fit."""
         return self
 
@@ -103,14 +103,14 @@ class Metric:
         """Whether a search can see costs of this size in a frame. It can, if the embedding is bounded."""
         return True
 
-    def focused_on(self, anchors: Array, radius: float) -> "Metric | None":
+    def focused_on(self, anchors: Array, radius: float) -> Metric | None:
         """The metric for rows that each lie within `radius` of an anchor, or None if it is no different.
 
         It is true to distances of up to many radii, and may shorten those that are far longer.
         """
         return None
 
-    def for_any_rows(self) -> "Metric":
+    def for_any_rows(self) -> Metric:
         """The metric that this one was focused from, if it embeds rows otherwise."""
         return self
 

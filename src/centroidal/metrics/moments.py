@@ -85,7 +85,7 @@ class _Reaches(NamedTuple):
     rows: int
     wild_rows: int
 
-    def merge(self, other: "_Reaches") -> "_Reaches":
+    def merge(self, other: _Reaches) -> _Reaches:
         return _Reaches(
             np.maximum(self.whole, other.whole),
             np.maximum(self.tame, other.tame),
@@ -112,7 +112,7 @@ class _Moments(NamedTuple):
     sums: Array
     products: Array  # of every pair of columns, or of each with itself
 
-    def merge(self, other: "_Moments") -> "_Moments":
+    def merge(self, other: _Moments) -> _Moments:
         return _Moments(self.weight + other.weight, self.sums + other.sums, self.products + other.products)
 
 

@@ -22,7 +22,7 @@ class Precomputed(Pairwise):
         self.matrix = matrix
         self.n = n
 
-    def for_model(self) -> "Precomputed":
+    def for_model(self) -> Precomputed:
         return Precomputed(self.entry)
 
     def table(self, X: Array, points: Array, n_jobs: int | None) -> Array:

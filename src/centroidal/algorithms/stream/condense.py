@@ -18,7 +18,7 @@ class Weighted(NamedTuple):
     weights: Array
     lost: float = 0.0  # the root of the cost inside the points, which no centers can change
 
-    def copy(self) -> "Weighted":
+    def copy(self) -> Weighted:
         return Weighted(self.points.copy(), self.weights.copy(), self.lost)
 
 

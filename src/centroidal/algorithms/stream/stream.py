@@ -36,7 +36,7 @@ _CHANCE_EXCESS = 0.7  # over the root of their count: a sum of so many costs str
 
 # One thread at a time works out a stream's centers. The locks are kept apart from the streams, so that
 # a stream can be copied, and so that a forked child starts with none held.
-_locks: weakref.WeakKeyDictionary["Stream", threading.RLock] = weakref.WeakKeyDictionary()
+_locks: weakref.WeakKeyDictionary[Stream, threading.RLock] = weakref.WeakKeyDictionary()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_locks.clear)
 

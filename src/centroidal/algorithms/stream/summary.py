@@ -21,7 +21,7 @@ class Checkpoint(NamedTuple):
     values: tuple[Any, ...]  # of the summary's fields
     at_risk: Weighted | None  # a copy of the first points, if condensing is going to overwrite them
 
-    def restore(self) -> "Summary":
+    def restore(self) -> Summary:
         summary = Summary(*self.values)
         if self.at_risk is not None:
             points, weights, _ = self.at_risk
