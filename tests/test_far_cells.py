@@ -49,13 +49,13 @@ MODELS = {
 }
 
 
-def fit(case, rows, k):
+def fit(case, rows, k, weights=None):
     name, options = MODELS[case]
     if "sparse" in case:
         rows = csr_array(rows)
     if "precomputed" in case:
         rows = cdist(rows, rows, "cityblock")
-    return getattr(centroidal, name)(k, random_state=0, **options).fit(rows), rows
+    return getattr(centroidal, name)(k, random_state=0, **options).fit(rows, sample_weight=weights), rows
 
 
 @pytest.fixture(scope="module", params=MODELS)
@@ -89,6 +89,59 @@ def test_the_other_rows_are_clustered_as_without_it(case_and_cost, exponent, sig
     np.testing.assert_array_equal(model.transform(rows).argmin(axis=1), model.labels_)
     if hasattr(model, "predict_proba"):
         np.testing.assert_array_equal(model.predict_proba(rows).argmax(axis=1), model.labels_)
+
+
+def with_light_row(far, weight):
+    return np.vstack([X, [0, far, 0, 0]]), np.append(np.ones(len(X)), weight)
+
+
+@pytest.mark.parametrize(("far", "weight"), [(1e37, 1e-12), (1e200, 1e-30), (-1e300, 1e-250)])
+def test_a_light_row_that_is_far_enough_takes_one_cluster(case_and_cost, far, weight):
+    case, own_cost = case_and_cost
+    rows, weights = with_light_row(far, weight)
+    model, rows = fit(case, rows, K + 1, weights)
+    assert model.inertia_ < 1.01 * own_cost
+    assert model.cluster_sizes_.sum() == pytest.approx(len(X))
+    if "cosine" not in case:
+        assert model.labels_[-1] == K and model.cluster_sizes_[K] == weight
+
+
+@pytest.mark.parametrize(("far", "weight"), [(1e20, 1e-50), (1e37, 1e-90), (1e125, 1e-284)])
+def test_a_far_row_too_light_to_matter_takes_no_cluster(case_and_cost, far, weight):
+    case, own_cost = case_and_cost
+    rows, weights = with_light_row(far, weight)
+    model, rows = fit(case, rows, K, weights)
+    assert model.inertia_ == pytest.approx(own_cost, rel=0.01)
+    np.testing.assert_array_equal(model.predict(rows), model.labels_)
+
+
+def test_a_light_row_that_takes_no_cluster_still_counts_at_its_true_distance():
+    rows, weights = with_light_row(1e20, 2e-40)
+    model = KMeans(K, random_state=0).fit(rows, sample_weight=weights)
+    assert model.inertia_ == pytest.approx(KMeans(K, random_state=0).fit(X).inertia_ + 2, rel=1e-9)
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, csr_array, lambda rows: da.from_array(rows, (70, D))])
+def test_light_islands_keep_their_own_means_and_sizes(wrap):
+    far = [[1e200, 0, 0, 0], [0, -1e250, 1, 0], [0, -1e250, 5, 0]]
+    weights = np.append(np.ones(len(X)), [1e-60, 3e-40, 1e-40])
+    model = KMeans(K + 2, random_state=0).fit(wrap(np.vstack([X, far])), sample_weight=weights)
+    np.testing.assert_allclose(model.cluster_sizes_, [30] * K + [4e-40, 1e-60])
+    np.testing.assert_allclose(model.cluster_centers_[K:], [[0, -1e250, 2, 0], far[0]])
+
+
+def test_light_medoids_are_numbered_by_their_true_weights():
+    rows = np.vstack([X, [[1e200, 0, 0, 0], [0, 1e200, 0, 0], [0, 0, 1e200, 0]]])
+    weights = np.append(np.ones(len(X)), [1e-40, 1e-60, 1e-20])
+    model = KMedoids(K + 3, random_state=0).fit(rows, sample_weight=weights)
+    assert (model.medoid_indices_[K:] - len(X)).tolist() == [2, 0, 1]
+    np.testing.assert_array_equal(model.cluster_centers_, rows[model.medoid_indices_])
+
+
+def test_a_light_far_row_in_a_stream():
+    rows, weights = with_light_row(1e200, 1e-30)
+    model = centroidal.StreamKMeans(K + 1, random_state=0).partial_fit(rows, sample_weight=weights)
+    assert sorted(np.bincount(model.predict(rows))) == [1] + [30] * K
 
 
 @pytest.mark.parametrize("kind", [KMeans, SoftKMeans, KMedoids])

@@ -10,8 +10,8 @@ import numpy as np
 from ..arrays import Array
 from ..data import steps
 from ..data.input_rows import InputRows
+from ..data.reweighted import Without
 from ..data.rows import Each, MemoryRows, Rows
-from ..data.without import Without
 from .hard import as_start, hard_lloyd
 from .options import Limits
 

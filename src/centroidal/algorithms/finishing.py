@@ -10,6 +10,7 @@ import numpy as np
 from ..arrays import Array
 from ..data import steps
 from ..data.rows import Rows
+from ..metrics.metric import Metric
 from .shelf import Shelved, unshelve
 
 # Of two centers' largest gap. A smaller gap in another column may be only the rounding of their sums.
@@ -27,53 +28,62 @@ def numbering_for(start: object) -> Numbering:
     return Numbering.BY_SIZE_AND_CENTER if start is None else Numbering.AS_FOUND
 
 
+class _Format(NamedTuple):
+    embed: Callable[[Metric, Array], Array]  # from published centers to the metric's coordinates
+    publish: Callable[[Metric, steps.Farthest], Array]  # rows, as published centers
+    numbering: Numbering
+
+
 class Clustering(NamedTuple):
     published: Array  # the centers as the user gets them, or the numbers of the medoids
     centers: Array  # exactly those, in the metric's coordinates
     tally: steps.Tally
-
-
-class _Format(NamedTuple):
-    embed: Callable[[Array], Array]  # from published centers to the metric's coordinates
-    publish: Callable[[steps.Farthest], Array]  # rows, as published centers
+    form: _Format
 
 
 def finish_centers(rows: Rows, centers: Shelved, dtype: type, numbering: Numbering) -> Clustering:
-    def publish(farthest: steps.Farthest) -> Array:
-        return rows.metric.unembed(farthest.points)
-
-    form = _Format(rows.metric.embed_centers, publish)
-    return _finish(rows, rows.metric.unembed(unshelve(centers)).astype(dtype), form, numbering)
+    form = _Format(
+        embed=lambda metric, published: metric.embed_centers(published),
+        publish=lambda metric, farthest: metric.unembed(farthest.points),
+        numbering=numbering,
+    )
+    return _finish(rows, rows.metric.unembed(unshelve(centers)).astype(dtype), form)
 
 
 def finish_medoids(
     rows: Rows, numbers: Array, fetch: Callable[[Array], Array], numbering: Numbering
 ) -> Clustering:
     """`fetch` gives the user's rows of some numbers."""
+    form = _Format(
+        embed=lambda metric, published: metric.embed_centers(fetch(published)),
+        publish=lambda metric, farthest: farthest.numbers,
+        numbering=numbering,
+    )
+    return _finish(rows, numbers, form)
 
-    def embed(published: Array) -> Array:
-        return rows.metric.embed_centers(fetch(published))
 
-    return _finish(rows, numbers, _Format(embed, lambda farthest: farthest.numbers), numbering)
+def finish_again(rows: Rows, clustering: Clustering) -> Clustering:
+    """For the same rows under other weights, or in another focus."""
+    return _finish(rows, clustering.published, clustering.form)
 
 
-def _finish(rows: Rows, published: Array, form: _Format, numbering: Numbering) -> Clustering:
+def _finish(rows: Rows, published: Array, form: _Format) -> Clustering:
     """Centers may be large, so each copy is dropped as soon as the next is made."""
-    published, centers, tally = _fill_empty(rows, published, form)
+    published, centers, tally, _ = _fill_empty(rows, published, form)
     # A tie goes to the lower number, so renumbering can only make a larger cluster larger.
-    while numbering is not Numbering.AS_FOUND:
+    while form.numbering is not Numbering.AS_FOUND:
         before = tally
-        order = _order(rows, centers, before.weights, numbering)
+        order = _order(rows, centers, before.weights, form.numbering)
         if (order[1:] > order[:-1]).all():
             break
         published = published[order]
         centers = centers[order]
         tally = rows.reduce(steps.tally_renumbered, order, centers)
         if tally.occupied < before.occupied:
-            published, centers, tally = _fill_empty(rows, published, form)
+            published, centers, tally, _ = _fill_empty(rows, published, form)
         elif (tally.weights == before.weights[order]).all():
             break
-    return Clustering(published, centers, tally)
+    return Clustering(published, centers, tally, form)
 
 
 def _order(rows: Rows, centers: Array, weights: Array, numbering: Numbering) -> Array:
@@ -99,7 +109,7 @@ def _first_gap(a: Array, b: Array) -> float:
 
 def _fill_empty(rows: Rows, published: Array, form: _Format) -> Clustering:
     """A round puts a center on a row for good, so k rounds are enough."""
-    centers = form.embed(published)
+    centers = form.embed(rows.metric, published)
     tally = rows.reduce(steps.tally, centers)
     for _ in range(len(centers)):
         before = tally
@@ -109,9 +119,9 @@ def _fill_empty(rows: Rows, published: Array, form: _Format) -> Clustering:
         farthest = rows.reduce(steps.farthest, centers, centers, len(empty))
         published = published.copy()
         published[empty] = published[before.weights.argmax()]
-        published[empty[: len(farthest.costs)]] = form.publish(farthest)
-        centers = form.embed(published)
+        published[empty[: len(farthest.costs)]] = form.publish(rows.metric, farthest)
+        centers = form.embed(rows.metric, published)
         tally = rows.reduce(steps.tally, centers)
         if tally.cost >= before.cost and tally.occupied <= before.occupied:
             break
-    return Clustering(published, centers, tally)
+    return Clustering(published, centers, tally, form)

@@ -58,6 +58,9 @@ class Block(ABC):
         """The same rows, in a frame that covers other points too."""
         return type(self)(self.X, self.weights, self.n_jobs, frame, self.offset, self.numbers)
 
+    def with_weights(self, weights: Array) -> Self:
+        return type(self)(self.X, weights, self.n_jobs, self.known_frame, self.offset, self.numbers)
+
     @property
     def is_weighted(self) -> bool:
         """Whether each row has a weight of its own."""

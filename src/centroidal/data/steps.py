@@ -52,30 +52,30 @@ class Sum(NamedTuple):
         return Sum(self.value + other.value)
 
 
-def _weighted_sum(rows: MemoryRows, values: Array) -> Sum:
+def weighted_sum(rows: MemoryRows, values: Array) -> Sum:
     return Sum(float((values * rows.block.weights).sum()))
 
 
 def total_cost(rows: MemoryRows, centers: Array) -> Sum:
-    return _weighted_sum(rows, rows.assigner.costs(centers, False))
+    return weighted_sum(rows, rows.assigner.costs(centers, False))
 
 
 @np.errstate(over="ignore")
 def total_unscaled_cost(rows: MemoryRows, centers: Array) -> Sum:
     """In the embedding's own units, for a cost that the frame cannot show."""
-    return _weighted_sum(rows, rows.assigner.lengths(centers) ** rows.metric.power)
+    return weighted_sum(rows, rows.assigner.lengths(centers) ** rows.metric.power)
 
 
 @np.errstate(over="ignore")
 def total_distance(rows: MemoryRows, centers: Array) -> Sum:
-    return _weighted_sum(rows, own_distances(rows, centers))
+    return weighted_sum(rows, own_distances(rows, centers))
 
 
 def fall(rows: MemoryRows, centers: Array, moved: Array) -> Sum:
     """The cost that rows save, under their labels, as the centers move."""
     before = rows.assigner.costs(centers)
     after = rows.assigner.costs_under(rows.assigner.labels(centers), moved)
-    return _weighted_sum(rows, before - after)
+    return weighted_sum(rows, before - after)
 
 
 class Largest(NamedTuple):
@@ -88,6 +88,11 @@ class Largest(NamedTuple):
 def radius(rows: MemoryRows, centers: Array, points: Array) -> Largest:
     """The farthest that a row lies from its cluster's point, in the embedding's own units."""
     return Largest(float(rows.assigner.lengths_under(rows.assigner.labels(centers, False), points).max()))
+
+
+def longest_length(rows: MemoryRows, centers: Array) -> Largest:
+    """The farthest that a row lies from its own center, in the same units."""
+    return Largest(float(rows.assigner.lengths(centers).max()))
 
 
 def sweep(rows: MemoryRows, centers: Array) -> Sweep:

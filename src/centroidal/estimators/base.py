@@ -1,6 +1,7 @@
 """What the batch classes share: the course of a fit, and predicting from its result."""
 
 import copy
+import functools
 import math
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, NamedTuple, Self
@@ -54,6 +55,7 @@ class BatchModel(SaveableFit, Transformer, ABC):
     """A subclass stores its options, and writes `_cluster`."""
 
     _needs_center: ClassVar[bool] = True  # whether its metric must have a center rule
+    _sums_distances: ClassVar[bool] = False  # whether it lowers their sum, and not the metric's cost
     _takes_sparse: ClassVar[bool] = False  # if the metric does
 
     n_clusters: int
@@ -82,7 +84,8 @@ class BatchModel(SaveableFit, Transformer, ABC):
         source = model._read_training(X, sample_weight)
         with progress_bar(model.verbose) as progress:
             limits = Limits(model.max_iter, model.tol, progress)
-            rows, found = cluster_in_focus(model._load(source), lambda rows: model._cluster(rows, limits))
+            cluster = functools.partial(model._cluster, limits=limits)
+            rows, found = cluster_in_focus(model._load(source), cluster, self._sums_distances)
             fitted = model._describe(rows, found)
         if is_tensor(X):
             fitted = {name: like_input(value, X) for name, value in fitted.items()}
@@ -179,7 +182,8 @@ class BatchModel(SaveableFit, Transformer, ABC):
 
     def _describe(self, rows: InputRows, found: Found) -> dict[str, Any]:
         """The fitted attributes."""
-        published, centers, tally = found.clustering
+        published, centers, tally, _ = found.clustering
+        attributes = found.attributes | self._describe_centers(rows, published)
         if found.warning is not None:
             warn_of_convergence(found.warning, stacklevel=3)
         if tally.occupied < self.n_clusters:
@@ -190,7 +194,7 @@ class BatchModel(SaveableFit, Transformer, ABC):
         return {
             "cluster_centers_": published,
             "inertia_": self._inertia(rows, centers, tally),
-            "labels_": rows.labels(centers, found.attributes.get("cluster_centers_", published)),
+            "labels_": rows.labels(centers, attributes.get("cluster_centers_", published)),
             "n_iter_": found.run.n_iter,
             "converged_": found.run.converged,
             "cluster_sizes_": rows.sizes(tally.weights),
@@ -198,8 +202,12 @@ class BatchModel(SaveableFit, Transformer, ABC):
             "n_features_in_": rows.source.d,
             **name_attributes(rows.source.names),
             "_metric": rows.metric.for_model(),
-            **found.attributes,
+            **attributes,
         }
+
+    def _describe_centers(self, rows: InputRows, published: Array) -> dict[str, Any]:
+        """Attributes that follow from the centers in their final order, as in `Found.attributes`."""
+        return {}
 
     def _inertia(self, rows: InputRows, centers: Array, tally: steps.Tally) -> float:
         return rows.inertia(tally.cost) if rows.is_in_focus(tally) else rows.measured_inertia(centers)

@@ -12,8 +12,8 @@ from ..algorithms.options import Limits
 from ..arrays import Array, is_tensor
 from ..data.input_rows import InputRows
 from ..data.inputs import like_input
+from ..data.reweighted import Without
 from ..data.source import Source
-from ..data.without import Without
 from ..metrics.table import EUCLIDEAN
 from ..progress import progress_bar
 from .base import Found

@@ -55,6 +55,7 @@ class KMedoids(BatchModel):
 
     _saved_as = "KMedoids"
     _needs_center = False
+    _sums_distances = True
 
     medoid_indices_: Array
 
@@ -125,7 +126,10 @@ class KMedoids(BatchModel):
         start = self._given_start(rows)
         numbers, run = find_medoids(rows, self._search_options(rows), limits, start)
         clustering = finish_medoids(rows, numbers, rows.source.fetch, numbering_for(start))
-        numbers = clustering.published
+        return Found(run, clustering, {})
+
+    def _describe_centers(self, rows: InputRows, published: Array) -> dict[str, Any]:
+        numbers = published
         attributes: dict[str, Any] = {"medoid_indices_": numbers}
         names = rows.source.item_names if isinstance(rows.source, ItemSource) else None
         match rows.metric:
@@ -138,7 +142,7 @@ class KMedoids(BatchModel):
                 attributes |= {"n_features_in_": None if names is None else len(names)}
             case _:
                 attributes |= {"cluster_centers_": rows.source.fetch(numbers)}
-        return Found(run, clustering, attributes)
+        return attributes
 
     def _inertia(self, rows: InputRows, centers: Array, tally: steps.Tally) -> float:
         return rows.total_distance(rows.reduce(steps.total_distance, centers).value)

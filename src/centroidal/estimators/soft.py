@@ -107,8 +107,6 @@ class SoftKMeans(BatchModel):
         if self.medoids:
             numbers, run = soft_medoids(rows, start, responsibility, limits, rng)
             clustering = finish_medoids(rows, numbers, rows.source.fetch, numbering_for(given))
-            numbers = clustering.published
-            attributes |= {"medoid_indices_": numbers, "cluster_centers_": rows.source.fetch(numbers)}
         else:
             run = Run(start, 1, True)
             if not is_exact:
@@ -119,6 +117,11 @@ class SoftKMeans(BatchModel):
             advice = "Lower m" if responsibility.is_fuzzy else "Raise beta"
             warning = f"Some centers have merged. {advice}, or ask for fewer clusters."
         return Found(run, clustering, attributes, warning)
+
+    def _describe_centers(self, rows: InputRows, published: Array) -> dict[str, Any]:
+        if not self.medoids:
+            return {}
+        return {"medoid_indices_": published, "cluster_centers_": rows.source.fetch(published)}
 
     def _choose_responsibility(self, rows: Rows, start: Array, hard_limits: Limits | None) -> Responsibility:
         """`hard_limits` are for a `start` that is not yet a hard fit."""

@@ -61,6 +61,7 @@ class Metric:
 
     kind: DistanceKind  # what is summed
     power: int  # a cost is this power of a length in the embedding
+    crossing_radii = np.inf  # in a focus: the least length of a gap that has been shortened
     is_length = True  # whether the user's distance is simply that length, so that `report` does nothing
 
     def __init__(self, entry: Entry) -> None:
@@ -109,6 +110,15 @@ class Metric:
         It is true to distances of up to many radii, and may shorten those that are far longer.
         """
         return None
+
+    def stretches(self, anchors: Array, home: int) -> Array:
+        """About how many times farther each of some rows lies from the one at `home` than the search sees."""
+        return np.ones(len(anchors))
+
+    @property
+    def ceiling(self) -> float:
+        """The search takes any longer distance for this one."""
+        return np.inf
 
     def for_any_rows(self) -> Metric:
         """The metric that this one was focused from, if it embeds rows otherwise."""

@@ -2,10 +2,12 @@
 
 from typing import Any
 
+import numpy as np
+
 from ..arrays import Array
 from ..blocks.frame import Frame
 from ..kernels.distance_kinds import ABSOLUTES, SQUARES
-from .bridges import Bridges
+from .bridges import BRIDGE_RADII, Bridges
 from .metric import Metric
 
 # Of the frame's reach. A typical row's distance then keeps five digits in a float64 sum of whole rows.
@@ -38,6 +40,8 @@ class Manhattan(Norm):
 class Bridged(Norm):
     """Another norm, with far islands of rows drawn together. Within an island it is that very norm."""
 
+    crossing_radii = BRIDGE_RADII
+
     def __init__(self, norm: Norm, bridges: Bridges, anchors: Array) -> None:
         super().__init__(norm.entry)
         self.kind = norm.kind
@@ -55,8 +59,21 @@ class Bridged(Norm):
     def focused_on(self, anchors: Array, radius: float) -> Metric | None:
         return self._norm.focused_on(anchors, radius)
 
+    def stretches(self, anchors: Array, home: int) -> Array:
+        true = _largest_half_gaps(self._norm.embed_centers(anchors), home)
+        seen = _largest_half_gaps(self.embed_centers(anchors), home)
+        stretches: Array = np.divide(true, seen, out=np.ones_like(true), where=seen > 0)
+        return stretches
+
     def for_any_rows(self) -> Metric:
         return self._norm
 
     def for_model(self) -> Metric:
         return self._norm.for_model()
+
+
+def _largest_half_gaps(points: Array, home: int) -> Array:
+    """From one point to each, over the columns. A whole gap could overflow."""
+    halves = points / 2
+    gaps: Array = np.abs(halves - halves[home]).max(axis=1)
+    return gaps

@@ -28,6 +28,7 @@ class Pairwise(Metric, ABC):
     is_length = False
     pair_work = 30.0  # cycles for one distance, beside those for its columns
     scale = 1.0
+    crossing_radii = _LONGEST
 
     @abstractmethod
     def measure(self, X: Array, points: Array, n_jobs: int | None) -> Array:
@@ -62,6 +63,15 @@ class Pairwise(Metric, ABC):
         focused = copy.copy(self)
         focused.scale = 2.0 ** -min(max(math.frexp(radius)[1], -_LARGEST_EXPONENT), _LARGEST_EXPONENT)
         return focused
+
+    def stretches(self, anchors: Array, home: int) -> Array:
+        points = self.embed_centers(anchors)
+        distances: Array = self.table(points, points[home : home + 1], 1)[:, 0]
+        return np.maximum(distances / self.ceiling, 1)
+
+    @property
+    def ceiling(self) -> float:
+        return _LONGEST / self.scale
 
     def coordinates(self, block: Block) -> None:
         return None

@@ -44,7 +44,7 @@ def recluster(points: Weighted, k: int, seed: int, earlier: Array | None, effort
         return _Found(_cluster(rows.in_memory(), options, earlier))
 
     rows, found = cluster_in_focus(InputRows(source, EUCLIDEAN).load(), cluster)
-    centers, _, tally = found.clustering
+    centers, _, tally, _ = found.clustering
     weight = float(tally.weights.sum())
     between = math.sqrt(tally.cost / weight) / rows.scale
     inside = points.lost / math.sqrt(weight) / math.sqrt(unit)
@@ -62,7 +62,7 @@ def _cluster(rows: MemoryRows, options: SearchOptions, earlier: Array | None) ->
         return refitted
     order = _numbering_after(rows, refitted.centers, found.centers)
     centers = found.centers[order]
-    return Clustering(found.published[order], centers, rows.reduce(steps.tally, centers))
+    return Clustering(found.published[order], centers, rows.reduce(steps.tally, centers), refitted.form)
 
 
 def _numbering_after(rows: MemoryRows, earlier: Array, centers: Array) -> Array:
