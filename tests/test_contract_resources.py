@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import joblib
 import numpy as np
 import pytest
-from samples import run_python
+from samples import blobs, run_python
 from scipy.sparse import issparse, random_array
 from test_contract_sizes import centers_of, every_class, make
 
@@ -57,6 +57,10 @@ def test_memory_is_bounded_on_sparse_rows(metric, dtype):
     [
         ("KMeans", 2_000_000, 2, 10_000, {}),
         ("KMeans", 4000, 3000, 10, {"metric": "mahalanobis"}),
+        ("KMeans", 2000, 20_000, 1000, {}),
+        ("KMeans", 1100, 30_000, 1000, {"metric": "cosine", "n_init": 2}),
+        ("SoftKMeans", 1100, 30_000, 1000, {}),
+        ("SoftKMeans", 1100, 8300, 1000, {}),
         ("KMedoids", 1500, 50_000, 5, {}),
         ("SoftKMeans", 40_000, 2, 4000, {"medoids": True}),
         ("SoftKMeans", 40_000, 2, 3000, {"metric": "manhattan"}),
@@ -64,6 +68,20 @@ def test_memory_is_bounded_on_sparse_rows(metric, dtype):
 )
 def test_memory_is_bounded_at_the_extremes(name, n, d, k, options):
     assert_memory_is_bounded(make(name, k, max_iter=2, **options), uniform(n, d))
+
+
+@every_class
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_saving_on_copies_of_the_centers_changes_no_result(name, metric, dtype, monkeypatch):
+    """With `tol=0` there is no momentum, which is given up to save copies."""
+    X = blobs(1200, 300, 40, 0.2)[0].astype(dtype)
+    expected = make(name, 80, metric=metric, tol=0, max_iter=5).fit(X)
+    monkeypatch.setattr("centroidal.blocks.room._FREE_VALUES", 0)
+    monkeypatch.setattr("centroidal.slabs.slabs.__defaults__", (20_000,))
+    model = make(name, 80, metric=metric, tol=0, max_iter=5).fit(X)
+    np.testing.assert_array_equal(model.labels_, expected.labels_)
+    np.testing.assert_allclose(model.cluster_centers_, expected.cluster_centers_, atol=1e-5)
 
 
 @every_class

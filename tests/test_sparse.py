@@ -96,7 +96,7 @@ def test_a_nan_written_into_wide_centers_is_refused():
 def test_shelving_the_centers_changes_no_bit(monkeypatch):
     rows = sparse.random_array((300, 5000), density=0.002, format="csr", rng=0)
     expected = KMeans(12, n_init=2, tol=0, random_state=0).fit(rows).cluster_centers_
-    monkeypatch.setattr("centroidal.algorithms.shelf._FREE_VALUES", 0)
+    monkeypatch.setattr("centroidal.blocks.room._FREE_VALUES", 0)
     assert np.count_nonzero(expected) < expected.size / 10
     np.testing.assert_array_equal(
         KMeans(12, n_init=2, tol=0, random_state=0).fit(rows).cluster_centers_, expected

@@ -47,7 +47,8 @@ def finish_centers(rows: Rows, centers: Shelved, dtype: type, numbering: Numberi
         publish=lambda metric, farthest: metric.unembed(farthest.points),
         numbering=numbering,
     )
-    return _finish(rows, rows.metric.unembed(unshelve(centers)).astype(dtype), form)
+    rows.make_room(centers.shape[0])
+    return _finish(rows, rows.metric.unembed(unshelve(centers)).astype(dtype, copy=False), form)
 
 
 def finish_medoids(

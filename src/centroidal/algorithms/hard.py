@@ -11,12 +11,11 @@ from .lloyd import Run, Step, Update, lloyd
 from .momentum import AcceleratedStep
 from .options import Limits
 from .sensitivity import draw_stand_in
-from .shelf import Shelved, are_large, unshelve
+from .shelf import Shelved, unshelve
 from .stopping import CostStopRule, MeasuredCostStopRule, MovementStopRule, StopRule
 
 _LEAST_STAND_IN = 50_000  # rows: a median of a few thousand is off by a few hundredths of a deviation
 _ROUNDING = 1 - 1e-12  # two sums of the same costs may differ by this much
-_LEAST_VALUES_A_CENTER_VALUE = 16  # in the rows, at which momentum's copies are small beside them
 
 
 def rounded(rows: Rows, centers: Array) -> Array:
@@ -78,14 +77,6 @@ class NonMonotoneStep(HardStep):
         return last.centers
 
 
-def _has_room_for_momentum(rows: Rows, centers: Shelved) -> bool:
-    """It keeps several copies of the centers, which may be large beside sparse or few rows."""
-    return (
-        not are_large(centers)
-        or rows.n * rows.row_values > _LEAST_VALUES_A_CENTER_VALUE * centers.shape[0] * rows.d
-    )
-
-
 def hard_lloyd(
     rows: Rows, centers: Shelved, limits: Limits, accelerate: bool = False, stand_in: MemoryRows | None = None
 ) -> Run:
@@ -102,7 +93,7 @@ def hard_lloyd(
     match rule.descent:
         case Descent.QUADRATIC:
             stop_rule = CostStopRule
-            if accelerate and limits.tol and _has_room_for_momentum(rows, centers):
+            if accelerate and limits.tol and not rows.is_cramped(centers.shape[0]):  # momentum takes copies
                 step = AcceleratedStep(step, rows, is_soft=False)
         case Descent.MONOTONE:
             stop_rule = MeasuredCostStopRule

@@ -1,7 +1,7 @@
 """Centers that wait while others are worked on.
 
-Those of wide sparse rows can be far larger than the rows, and are mostly zeros. The memory promise has room
-for three copies, and a sweep needs two and a half. So any others wait in sparse form.
+The memory promise has room for three copies of them, and a sweep needs two and a half. So any other large
+ones wait in a compact form, where there is one that loses nothing.
 """
 
 from typing import NamedTuple
@@ -9,40 +9,62 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
+from ..blocks.frame import Frame
+from ..blocks.room import are_large
 
-_FREE_VALUES = 2**23  # 64 MB: the promise has room to spare for three further copies of so many
 _MOST_FILLED = 0.25  # of the values: with more, their places would take most of the room that is saved
 
 
 class _Sparse(NamedTuple):
+    """For the centers of wide sparse rows, which are mostly zeros."""
+
     shape: tuple[int, ...]
     places: Array
     values: Array
 
+    def expand(self) -> Array:
+        dense = np.zeros(self.shape)
+        dense.put(self.places, self.values)
+        return dense
 
-type Shelved = Array | _Sparse
+
+class _Placed(NamedTuple):
+    """As a search left them: in a frame, and mostly in float32."""
+
+    shape: tuple[int, ...]
+    points: Array
+    frame: Frame
+
+    def expand(self) -> Array:
+        centers: Array = np.divide(self.points, self.frame.scale, dtype=np.float64)
+        centers += self.frame.shift
+        return centers
 
 
-def are_large(centers: Shelved) -> bool:
-    """Whether the few copies that a search makes would count against the memory promise."""
-    return centers.shape[0] * centers.shape[1] > _FREE_VALUES
+type Shelved = Array | _Sparse | _Placed
 
 
 def shelve(centers: Array) -> Shelved:
-    """Small or dense centers stay as they are."""
-    if not are_large(centers):
+    """Small centers stay as they are, and so do dense ones that need all their digits."""
+    if not are_large(centers.size):
         return centers
-    is_filled = centers != 0
-    if np.count_nonzero(is_filled) > _MOST_FILLED * centers.size:
-        return centers
-    places = np.flatnonzero(is_filled)
-    return _Sparse(centers.shape, places, centers.take(places))
+    if np.count_nonzero(centers) <= _MOST_FILLED * centers.size:
+        places = np.flatnonzero(centers)
+        return _Sparse(centers.shape, places, centers.take(places))
+    with np.errstate(over="ignore"):
+        short = centers.astype(np.float32)
+    return short if np.array_equal(short, centers) else centers
 
 
-def unshelve(centers: Shelved) -> Array:
-    """Centers that were not in sparse form are not copied."""
-    if type(centers) is not _Sparse:
-        return np.asarray(centers)
-    dense = np.zeros(centers.shape)
-    dense.put(centers.places, centers.values)
-    return dense
+def shelve_placed(points: Array, frame: Frame) -> Shelved:
+    """The centers that these points of a frame stand for."""
+    placed = _Placed(points.shape, points, frame)
+    return placed if are_large(points.size) else placed.expand()
+
+
+def unshelve(centers: Shelved, copy: bool | None = None) -> Array:
+    """In float64. Centers that stayed as they were are not copied, unless `copy` asks for that."""
+    match centers:
+        case _Sparse() | _Placed():
+            return centers.expand()
+    return np.array(centers, np.float64, copy=copy)

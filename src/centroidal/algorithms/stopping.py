@@ -4,10 +4,12 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
+from ..arrays import Array
+from ..blocks.room import are_large
 from ..data import steps
 from ..data.rows import MemoryRows, Rows
+from ..slabs import slabs
 from .lloyd import Update
-from .shelf import are_large
 
 _PROBED_ROWS = 256  # that a typical cost is read from
 _TYPICAL_SHARE = 0.95  # of them: the costliest are left out
@@ -38,12 +40,19 @@ class StopRule(ABC):
         # The whole cost, and the last typical one, are above the typical cost now, and take no work.
         if progress > self._tol * update.cost or progress_a_row > self._tol * self._typical_cost:
             return False
-        self._probe = self._probe or self._probed_rows.probe(_PROBED_ROWS)
-        costs = np.sort(self._probe.assigner.costs(update.centers, False))
-        if are_large(update.centers):
-            self._probe.forget()
+        costs = np.sort(self._probe_costs(update.centers))
         self._typical_cost = costs[: int(_TYPICAL_SHARE * len(costs))].sum() / len(costs)
         return bool(progress_a_row <= self._tol * self._typical_cost)
+
+    def _probe_costs(self, centers: Array) -> Array:
+        probe = self._probe = self._probe or self._probed_rows.probe(_PROBED_ROWS)
+        if not are_large(centers.size):
+            return probe.assigner.costs(centers, False)
+        costs: Array = np.min(
+            [probe.assigner.costs(centers[part], False) for part in slabs(*centers.shape)], 0
+        )
+        probe.forget()
+        return costs
 
 
 class CostStopRule(StopRule):

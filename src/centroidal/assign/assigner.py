@@ -225,7 +225,8 @@ class Assigner(ABC):
         if self.rough_type is np.float64:
             return False
         power = self.metric.power
-        sizes = (np.abs(self.block.frame.place(centers, np.float64)) ** power).sum(axis=1)
+        placed = (self.block.frame.place(centers[part], np.float64) for part in slabs(*centers.shape))
+        sizes = np.concatenate([(np.abs(points) ** power).sum(axis=1) for points in placed])
         blur = _FLOAT32_BLUR**power * (sizes[labels] * self.block.weights).sum()
         return bool(cost < blur) and self.use_float64()
 
@@ -242,6 +243,11 @@ class Assigner(ABC):
 
     def trim(self) -> None:  # noqa: B027
         """Keep the last answer, and drop what only serves nearby centers."""
+
+    def release(self) -> None:
+        """Drop the last answer too, and so let go of its centers."""
+        self.trim()
+        self._centers = self._labels = self._costs = None
 
     # What a subclass writes
 

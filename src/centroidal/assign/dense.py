@@ -12,8 +12,9 @@ from ..kernels.costs import measure_rows
 from ..kernels.cpu import TILE_ROWS
 from ..kernels.distance_kinds import Squares
 from ..kernels.distances import LISTED, list_nearest, tabulate
+from ..slabs import slabs
 from ..threads import spread
-from .assigner import Assigner, Distance, same_centers
+from .assigner import Assigner, Distance
 from .choose_screen import choose_listing_code
 from .dense_labels import Labeler
 from .screens.grouped import list_by_codes
@@ -43,9 +44,15 @@ class DenseAssigner(Assigner):
         return self._labeler.label(centers)
 
     def renumber(self, order: Array, centers: Array) -> None:
-        if self._labeler is not None and same_centers(centers[order.argsort()], self._centers):
+        if self._labeler is not None and self._are_last_in_order(centers, order):
             self._labeler.renumber(order, centers)
             self._centers = centers
+
+    def _are_last_in_order(self, centers: Array, order: Array) -> bool:
+        last = self._centers
+        if last is None or last.shape != centers.shape:
+            return False
+        return all(np.array_equal(centers[part], last[order[part]]) for part in slabs(*centers.shape))
 
     def costs_under(self, labels: Array, centers: Array, scale: float | None = None) -> Array:
         block = self.block

@@ -6,8 +6,11 @@ import numpy as np
 
 from ..arrays import Array, group_rows, to_device
 from ..blocks.block import Block, Storage
+from ..blocks.dense import DenseBlock
+from ..blocks.room import is_cramped
 from ..blocks.sparse import csr_arrays
 from ..kernels.sparse import average_rows
+from ..slabs import slabs
 from ..threads import spread
 from .rule import CenterFinder, CenterRule, Descent, Sweep
 from .running_sums import RunningSums
@@ -19,9 +22,23 @@ class DenseMeans(CenterFinder):
         self._sums: RunningSums | None = None
 
     def find(self, labels: Array, weights: Array, k: int) -> Sweep:
+        if is_cramped(self.block.X.size, k * self.block.d):
+            return self._find_afresh(labels, weights, k)
         if self._sums is None or self._sums.k != k or self._sums.weights is not weights:
             self._sums = RunningSums(self.block, weights, k)
         return self._sums.update(labels)
+
+    def _find_afresh(self, labels: Array, weights: Array, k: int) -> Sweep:
+        """A slab of columns at a time, since running sums are twice as large as the centers."""
+        block = self.block
+        means = np.empty((k, block.d))
+        cost = 0.0
+        for columns in slabs(block.d, max(block.n, k)):
+            slab = DenseBlock(np.ascontiguousarray(block.X[:, columns]), weights, block.n_jobs, block.frame)
+            sweep = RunningSums(slab, weights, k).update(labels)
+            means[:, columns] = sweep.centers
+            cost += sweep.cost
+        return Sweep(means, sweep.weights, cost)
 
     def restart(self) -> None:
         self._sums = None

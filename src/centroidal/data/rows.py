@@ -14,6 +14,7 @@ from ..assign.assigner import Assigner, Quantity
 from ..blocks import sampling
 from ..blocks.block import UNWEIGHTED, Block
 from ..blocks.frame import Frame
+from ..blocks.room import is_cramped
 from ..centers.rule import CenterFinder, Sweep
 from ..metrics.metric import Metric
 from ..slabs import slabs
@@ -81,6 +82,15 @@ class Rows(ABC):
     def row_values(self) -> float:
         """The values that are stored for a row, on average."""
         return self.d if self.resident is None else self.resident.block.row_values
+
+    def is_cramped(self, k: int) -> bool:
+        """Whether a fit must save on copies of so many centers."""
+        return is_cramped(self.n * self.row_values, k * self.d)
+
+    def make_room(self, k: int) -> None:
+        """If it is cramped, let go of the last centers that the rows were assigned to."""
+        if self.is_cramped(k):
+            self.reduce(_release)
 
     @abstractmethod
     def reduce[M: Mergeable](self, step: Callable[..., M], *args: Any) -> M:
@@ -269,6 +279,11 @@ def _draw_weighted(rows: MemoryRows, draw: _Draw) -> Each:
         return Each([])
     drawn, firsts, counts = np.unique(drawn, return_index=True, return_counts=True)
     return Each([rows.subset(drawn, rows.block.row_weights(drawn) * counts / expected[firsts])])
+
+
+def _release(rows: MemoryRows) -> Each:
+    rows.assigner.release()
+    return Each([])
 
 
 def _copy(rows: MemoryRows) -> Each:

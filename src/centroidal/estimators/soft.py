@@ -10,6 +10,7 @@ from ..algorithms.hard import hard_lloyd
 from ..algorithms.lloyd import Run
 from ..algorithms.options import Limits
 from ..algorithms.search.search import Search
+from ..algorithms.shelf import shelve, unshelve
 from ..algorithms.soft.fit import soft_centers
 from ..algorithms.soft.medoids import soft_medoids
 from ..algorithms.soft.memberships import Responsibility, new_memberships
@@ -97,26 +98,34 @@ class SoftKMeans(BatchModel):
         rng = options.rng
         hard_limits = limits._replace(tol=_HARD_TOL)
         search = Search(rows, options, hard_limits)
-        given = self._given_start(rows)
-        searches = given is None
-        start = search.run().centers if given is None else given
-        responsibility = self._choose_responsibility(rows, start, None if searches else hard_limits)
+        centers = self._given_start(rows)
+        searches = centers is None
+        numbering = numbering_for(centers)
+        if centers is None:
+            centers = search.run().centers
+        responsibility = self._choose_responsibility(rows, centers, None if searches else hard_limits)
         attributes = {"_width": responsibility.width, "beta_": self._beta_of(responsibility)}
         # With too few distinct rows the hard fit is exact, and every center stays on its row.
-        is_exact = searches and not rows.reduce(steps.tally, start).weights.all()
+        is_exact = searches and not rows.reduce(steps.tally, centers).weights.all()
+        start = shelve(centers)
+        del centers
+        rows.make_room(self.n_clusters)
         if self.medoids:
-            numbers, run = soft_medoids(rows, start, responsibility, limits, rng)
-            clustering = finish_medoids(rows, numbers, rows.source.fetch, numbering_for(given))
+            numbers, run = soft_medoids(rows, unshelve(start), responsibility, limits, rng)
+        elif is_exact:
+            run = Run(unshelve(start), 1, True)
         else:
-            run = Run(start, 1, True)
-            if not is_exact:
-                run = soft_centers(rows, start, responsibility, limits, rng, searches, search.stand_in)
-            clustering = finish_centers(rows, run.centers, rows.source.center_type, numbering_for(given))
+            run = soft_centers(rows, start, responsibility, limits, rng, searches, search.stand_in)
         warning = None
         if not is_exact and have_merged(rows, start, run.centers):
             advice = "Lower m" if responsibility.is_fuzzy else "Raise beta"
             warning = f"Some centers have merged. {advice}, or ask for fewer clusters."
-        return Found(run, clustering, attributes, warning)
+        del start
+        if self.medoids:
+            clustering = finish_medoids(rows, numbers, rows.source.fetch, numbering)
+        else:
+            clustering = finish_centers(rows, run.centers, rows.source.center_type, numbering)
+        return Found(run._replace(centers=clustering.centers), clustering, attributes, warning)
 
     def _describe_centers(self, rows: InputRows, published: Array) -> dict[str, Any]:
         if not self.medoids:

@@ -28,8 +28,8 @@ class Mahalanobis(Norm):
     ) -> None:
         super().__init__(entry)
         self.origin = origin
-        self.forward = np.asfortranarray(forward)  # as `product` reads it
-        self.backward = backward
+        self.forward = np.asfortranarray(forward)  # as `product` reads them
+        self.backward = np.asfortranarray(backward)
         self.precise = precise
 
     @classmethod

@@ -10,7 +10,7 @@ from ...kernels.distances import LISTED
 from ...kernels.hartigan import Partition, transfer_rows
 from ..hard import hard_lloyd
 from ..options import Limits
-from ..shelf import Shelved, shelve, unshelve
+from ..shelf import Shelved, shelve, shelve_placed, unshelve
 
 _CALL_WORK = 150_000  # cycles that Python spends on one descent
 _LLOYD_TOL = 1e-3  # enough to tell a good trial from a bad one
@@ -34,7 +34,7 @@ def can_transfer(rows: MemoryRows) -> bool:
 def descend(rows: MemoryRows, centers: Shelved, passes: int) -> LocalOptimum:
     """By Hartigan's moves where they apply, since they end lower; and otherwise by Lloyd's iteration."""
     if can_transfer(rows):
-        return _by_hartigan(rows, unshelve(centers), passes)
+        return _by_hartigan(rows, centers, passes)
     return _by_lloyd(rows, centers, passes)
 
 
@@ -46,10 +46,12 @@ def _by_lloyd(rows: MemoryRows, start: Shelved, passes: int) -> LocalOptimum:
     second_costs = np.maximum(assigner.costs_under(seconds, centers), costs)
     cost = (costs * rows.block.weights).sum()
     work = (sweeps + 1) * (2 * _CALL_WORK + assigner.sweep_work(len(centers)))
-    return LocalOptimum(shelve(centers), assigner.labels(centers).copy(), costs, second_costs, cost, work)
+    labels = assigner.labels(centers).copy()
+    rows.make_room(len(centers))
+    return LocalOptimum(shelve(centers), labels, costs, second_costs, cost, work)
 
 
-def _by_hartigan(rows: MemoryRows, centers: Array, passes: int) -> LocalOptimum:
+def _by_hartigan(rows: MemoryRows, centers: Shelved, passes: int) -> LocalOptimum:
     k, d = centers.shape
     n = rows.n
     block = rows.block
@@ -57,7 +59,7 @@ def _by_hartigan(rows: MemoryRows, centers: Array, passes: int) -> LocalOptimum:
     dtype = rows.assigner.rough_type
     shift = rows.assigner.rough_shift
     state = Partition(
-        near=rows.assigner.few_nearest(centers, LISTED),
+        near=rows.assigner.few_nearest(unshelve(centers), LISTED),
         labels=np.empty(n, np.int32),
         costs=np.empty(n, dtype),
         second_costs=np.empty(n, dtype),
@@ -70,7 +72,7 @@ def _by_hartigan(rows: MemoryRows, centers: Array, passes: int) -> LocalOptimum:
     )
     row: Array = np.zeros(len(shift), dtype)
     cost, visits = transfer_rows(plain(block.X), block.weights, shift, frame.scale, row, passes, state)
-    centers = np.divide(state.means[:, :d], frame.scale, dtype=np.float64) + frame.shift
+    found = shelve_placed(state.means[:, :d], frame)
     pairs = (n + visits) * state.near.shape[1]
     work = _CALL_WORK + rows.assigner.sweep_work(k) + pairs * (12 + d / 6)
-    return LocalOptimum(centers, state.labels, state.costs, state.second_costs, cost, work)
+    return LocalOptimum(found, state.labels, state.costs, state.second_costs, cost, work)

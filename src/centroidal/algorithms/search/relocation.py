@@ -13,6 +13,7 @@ import numpy as np
 from ...arrays import Array
 from ...data.rows import MemoryRows
 from ...progress import Progress
+from ..hard import rounded
 from ..seeding import add_centers, costly_points
 from ..shelf import Shelved, shelve, unshelve
 from .descent import LocalOptimum, can_transfer, descend
@@ -54,6 +55,7 @@ def relocate(
 ) -> LocalOptimum:
     """The best local optimum found from these centers, with all the work that was spent."""
     search = _Relocation(rows, centers, budget, rng)
+    del centers  # the trials need their room
     while search.may_go_on():
         progress("Searching", min(100, int(100 * search.spent / budget.work)), 100)
         search.make_trial()
@@ -106,7 +108,7 @@ class _Relocation:
         rng = self._rng
         is_greedy = self._failures < _GREEDY_FAILURES
         spread = math.log1p(self._failures) * (_GREEDY_NOISE if is_greedy else 1)
-        centers = unshelve(best.centers).copy()
+        centers = unshelve(best.centers, copy=True)
         gone = least_useful(rows, centers, self._losses * rng.lognormal(0, spread, self._k), self._moved)
         if self._moved == 1 and not is_greedy:
             odds = best.costs if self._failures % 2 else np.ones_like(best.costs)  # by cost and not, in turn
@@ -116,7 +118,7 @@ class _Relocation:
         else:
             candidates = _CANDIDATES + _SHARED_CANDIDATES // self._moved
             centers[gone] = add_centers(rows, best.costs.copy(), len(gone), candidates, rng)
-        return centers
+        return rounded(rows, centers) if rows.is_cramped(self._k) else centers  # which shelves them smaller
 
     def _review_overdraft(self, gain: float) -> None:
         """Many centers moved at once may hide a find, so such a trial counts less against the overdraft."""

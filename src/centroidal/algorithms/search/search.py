@@ -52,7 +52,9 @@ class Search:
 
     def _run_costed(self) -> tuple[float, Shelved, int, bool]:
         centers, n_iter, converged = self._run_once()
-        return self._rows.reduce(steps.tally, centers).cost, shelve(centers), n_iter, converged
+        cost = self._rows.reduce(steps.tally, centers).cost
+        self._rows.make_room(self._options.k)
+        return cost, shelve(centers), n_iter, converged
 
     def _sample(self, rows: Rows, size: int) -> MemoryRows:
         is_costly = size > _MOST_COPIED_SHARE * rows.n and size * rows.row_values > _FREELY_COPIED_VALUES
@@ -66,11 +68,10 @@ class Search:
     def _find_start(self) -> Shelved:
         held = self.stand_in or self._rows.in_memory()
         sample = self._sample(held, self._plan.sample_size)
-        centers = self._explore(sample.for_search())
-        centers = self._polish(held, sample, centers)
-        return shelve(as_start(self._rows, centers))
+        centers = self._polish(held, sample, self._explore(sample.for_search()))
+        return shelve(as_start(self._rows, unshelve(centers)))
 
-    def _explore(self, sample: MemoryRows) -> Array:
+    def _explore(self, sample: MemoryRows) -> Shelved:
         """Seed and relocate centers on the sample, from fresh starts while the work lasts."""
         plan = self._plan
         work = plan.relocation_sweeps * sample.assigner.sweep_work(self._options.k) * self._rows.n / sample.n
@@ -91,18 +92,18 @@ class Search:
                 best = found
             starts += 1
             work -= _START_MARKUP * found.work
-        return unshelve(best.centers)
+        return best.centers
 
     def _seed(self, sample: MemoryRows) -> Array:
         if self._options.init == "k-means++":
             sample = self._sample(sample, self._plan.seed_size)
         return initial_centers(sample, self._options, self._plan.seed_trials)
 
-    def _polish(self, held: MemoryRows, sample: MemoryRows, centers: Array) -> Array:
+    def _polish(self, held: MemoryRows, sample: MemoryRows, centers: Shelved) -> Shelved:
         """Hartigan's moves on all the rows that are held, where Lloyd's iteration would stick early."""
         if not self._plan.polishes:
             return centers
-        host = held.on_host(_HOST_WORK / len(centers))
+        host = held.on_host(_HOST_WORK / self._options.k)
         if not can_transfer(host):
             return centers
         host.assigner.take_precision(sample.assigner)
@@ -111,7 +112,7 @@ class Search:
         for done in range(rounds):
             self._limits.progress("Refining", done, rounds)
             optimum = descend(host, centers, _POLISH_PASSES)
-            centers = unshelve(optimum.centers)
+            centers = optimum.centers
             if optimum.cost > cost * (1 - _POLISH_GAIN * self._limits.tol):
                 break
             cost = optimum.cost

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from ...arrays import Array
 from ...centers.rule import Descent
 from ...data.rows import MemoryRows, Rows
 from ...slabs import SLAB_VALUES
@@ -11,6 +10,7 @@ from ..momentum import AcceleratedStep
 from ..options import Limits
 from ..search.plan import tapered_size
 from ..sensitivity import draw_stand_in, sensitivity_sample
+from ..shelf import Shelved, unshelve
 from ..stopping import MovementStopRule
 from .memberships import Responsibility
 from .step import SoftStep
@@ -20,7 +20,7 @@ _LEAST_ROWS_A_CENTER = 4  # in the sample that centers other than means come fro
 
 def soft_centers(
     rows: Rows,
-    centers: Array,
+    centers: Shelved,
     responsibility: Responsibility,
     limits: Limits,
     rng: np.random.Generator,
@@ -28,7 +28,7 @@ def soft_centers(
     stand_in: MemoryRows | None,
 ) -> Run:
     """Lloyd's loop with a soft step. `accelerate` and `stand_in` are as for `hard_lloyd`."""
-    k = len(centers)
+    k = centers.shape[0]
     if not rows.metric.center_rule.is_mean:
         size = tapered_size(rows.n, max(_LEAST_ROWS_A_CENTER * k, SLAB_VALUES // (2 * (k + rows.d))))
         sample = sensitivity_sample(rows, k, size, rng)
@@ -42,13 +42,16 @@ def soft_centers(
 
 def _soft_lloyd(
     rows: Rows,
-    centers: Array,
+    centers: Shelved,
     responsibility: Responsibility,
     limits: Limits,
     accelerate: bool,
     stand_in: MemoryRows | None = None,
 ) -> Run:
     step: Step = SoftStep(rows, responsibility)
-    if accelerate and limits.tol and rows.metric.center_rule.descent is Descent.QUADRATIC:
+    allows_momentum = rows.metric.center_rule.descent is Descent.QUADRATIC and not rows.is_cramped(
+        centers.shape[0]
+    )
+    if accelerate and limits.tol and allows_momentum:
         step = AcceleratedStep(step, rows, is_soft=True)
-    return lloyd(step, MovementStopRule(rows, limits.tol, stand_in), centers, limits)
+    return lloyd(step, MovementStopRule(rows, limits.tol, stand_in), unshelve(centers), limits)

@@ -3,11 +3,13 @@
 import numpy as np
 
 from ...arrays import Array, aligned, plain
+from ...blocks.frame import Frame
+from ...blocks.room import are_large
 from ...centers.rule import Sweep
 from ...data.rows import MemoryRows, Rows
 from ...kernels.cpu import TILE_ROWS
 from ...kernels.memberships import add_weighted
-from ...slabs import ceil_div, round_up
+from ...slabs import ceil_div, round_up, slabs
 from ...threads import count_stripes
 from ..hard import complete_step
 from ..lloyd import Step, Update
@@ -17,7 +19,9 @@ from .memberships import Responsibility, membership_slabs, pulls, spread_slabs
 _MOST_STRIPES = 16
 _LEAST_STRIPE_PAIRS = 2**16  # enough to hand to a thread
 _LEAST_STRIPE_ROWS_A_CENTER = 4
+_LEAST_STRIPE_ROWS_A_LARGE_CENTER = 16  # so that all the sums are small beside the rows
 
+_AVERAGED_VALUES = 2**18  # of the centers at a time, since that takes several copies of them
 _LEAST_PULL = 1e-250  # a center with less has only underflowed memberships, and counts as empty
 _LEAST_MOVE = 2.0**-46  # of a center's gap from the frame's shift: a smaller move is the sums' rounding
 
@@ -52,7 +56,8 @@ def _soft_means(rows: MemoryRows, centers: Array, responsibility: Responsibility
     k, d = centers.shape
     n = rows.n
     frame = rows.frame
-    worth_merging = n // (_LEAST_STRIPE_ROWS_A_CENTER * k)
+    least_rows = _LEAST_STRIPE_ROWS_A_LARGE_CENTER if are_large(centers.size) else _LEAST_STRIPE_ROWS_A_CENTER
+    worth_merging = n // (least_rows * k)
     worth_sharing = n * k // _LEAST_STRIPE_PAIRS
     stripes = count_stripes(_MOST_STRIPES, worth_merging, worth_sharing)
     length = ceil_div(n, stripes)
@@ -66,9 +71,16 @@ def _soft_means(rows: MemoryRows, centers: Array, responsibility: Responsibility
             _add_stripe(rows, centers, responsibility, span, shift, sums[stripe])
 
     spread_slabs(job, ceil_div(n, length), rows, k, responsibility)
-    totals = sums.sum(axis=0)
+    means = np.empty((k, d))
+    weights = np.empty(k)
+    for part in slabs(k, d, _AVERAGED_VALUES):
+        means[part], weights[part], _ = _means_of(sums[:, part].sum(axis=0), centers[part], frame)
+    return Sweep(means, weights)
+
+
+def _means_of(totals: Array, centers: Array, frame: Frame) -> Sweep:
     weights = np.where(totals[:, -1] > _LEAST_PULL, totals[:, -1], 0)
-    offsets = totals[:, :d] / np.where(weights > 0, weights, 1)[:, None]
+    offsets = totals[:, : centers.shape[1]] / np.where(weights > 0, weights, 1)[:, None]
     means = offsets / frame.scale + frame.shift
     # A center on a far row must stay exactly there, or that row's cost would dwarf all the others'.
     np.copyto(means, centers, where=np.abs(means - centers) <= _LEAST_MOVE * np.abs(centers - frame.shift))

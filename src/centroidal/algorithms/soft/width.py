@@ -6,6 +6,8 @@ from ...arrays import Array
 from ...assign.assigner import Quantity
 from ...data import steps
 from ...data.rows import MemoryRows, Rows
+from ...slabs import slabs
+from ..shelf import Shelved, unshelve
 
 _PROBED_ROWS = 2048  # that the clusters' spread is read from
 _TYPICAL_SHARE = 0.99  # of them: far rows do not count
@@ -31,17 +33,20 @@ def auto_width(rows: Rows, centers: Array, power: int) -> float:
     return float(largest * (mean_power * power / varying_columns) ** (1 / power))
 
 
-def have_merged(rows: Rows, start: Array, end: Array) -> bool:
+def have_merged(rows: Rows, start: Shelved, end: Array) -> bool:
     if len(end) == 1:
         return False
     probe = rows.probe(1)
-    return bool((_gaps(probe, end) <= _MERGED * _gaps(probe, start)).any())
+    return bool((_gaps(probe, end) <= _MERGED * _gaps(probe, unshelve(start))).any())
 
 
 def _gaps(rows: MemoryRows, centers: Array) -> Array:
     """The distance from each center to its nearest other."""
     gaps = np.full(len(centers), np.inf)
-    for part, table in rows.like(centers).assigner.slabs(centers, Quantity.EXACT_DISTANCE):
-        np.fill_diagonal(table[part], np.inf)
-        gaps = np.minimum(table.min(axis=1), gaps)
+    assigner = rows.like(centers).assigner
+    for some in slabs(*centers.shape):
+        for others, table in assigner.slabs(centers[some], Quantity.EXACT_DISTANCE):
+            is_itself = np.arange(some.start, some.stop)[:, None] == np.arange(others.start, others.stop)
+            table[is_itself] = np.inf
+            gaps[some] = np.minimum(table.min(axis=1), gaps[some])
     return gaps

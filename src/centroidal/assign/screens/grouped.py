@@ -8,6 +8,7 @@ import numpy as np
 from ...arrays import Array, aligned, plain
 from ...blocks.block import Block
 from ...blocks.frame import Frame
+from ...blocks.room import are_large
 from ...blocks.sampling import evenly_spread
 from ...blocks.values import BadValueError
 from ...kernels import int_screen
@@ -37,10 +38,9 @@ _RECHECK_COLUMNS = 200  # and has an overhead like that of so many more columns
 _PAIRS_A_SCORED_ONE = 8  # once bounds are carried
 
 
-class _State(NamedTuple):
+class _Bounds(NamedTuple):
     """For each row."""
 
-    codes: Codes
     upper: Array
     lower: Array
 
@@ -50,18 +50,23 @@ def _cycles(n: int, d: int, k: int) -> float:
 
 
 class GroupedScreen(Screen):
-    """`code` is int8 or int16. It keeps the rows' codes and bounds only if `repeated`."""
+    """`code` is int8 or int16. It keeps the rows' bounds only if `repeated`.
+
+    It then keeps their codes too, but not beside large centers: those need the room, and take so long to
+    score that encoding adds little.
+    """
 
     def __init__(self, labeling: Labeling, frame: Frame, repeated: bool, code: type) -> None:
         super().__init__(labeling, frame)
         self._repeated = repeated
         self._code = code
         self._centers: Array | None = None  # those that the bounds hold for
-        self._kept: _State | None = None
+        self._bounds: _Bounds | None = None
+        self._codes: Codes | None = None
         self.rechecks = 0.0  # pairs for each row, in the last pass
 
     def kept_arrays(self) -> list[Array]:
-        return [*self._kept.codes, self._kept.upper, self._kept.lower] if self._kept else []
+        return [*(self._codes or ()), *(self._bounds or ())]
 
     def _screen(self, centers: Array) -> Outcome | None:
         n, d = self._labeling.X.shape
@@ -96,27 +101,34 @@ class GroupedScreen(Screen):
         n = len(self._labeling.X)
         bounds_a_row = int((_BOUNDS_BYTES / n + _BOUNDS_BYTES_A_ROW) / 4)
         self.groups = Groups(points, self._shift, self._code, max(SPAN, bounds_a_row // SPAN * SPAN))
-        self._kept = self._empty_state(n)
+        self._bounds = self._empty_bounds(n)
+        if not are_large(points.size):
+            self._codes = self._empty_codes(n)
 
-    def _empty_state(self, n: int) -> _State:
-        codes = empty_codes(n, len(self._shift), self._code)
-        return _State(codes, np.empty(n, np.float32), aligned((n, self.groups.padded_count), np.float32))
+    def _empty_codes(self, n: int) -> Codes:
+        return empty_codes(n, len(self._shift), self._code)
+
+    def _empty_bounds(self, n: int) -> _Bounds:
+        return _Bounds(np.empty(n, np.float32), aligned((n, self.groups.padded_count), np.float32))
 
     def _screen_run(self, panels: Panels, is_first: bool, start: int, stop: int) -> int:
         """Label a run of rows. Returns the pairs that were rechecked."""
         labeling = self._labeling
         length = stop - start
-        if self._kept is None:
+        if self._codes is None:
             length = min(length, _BATCHES_ENCODED * self.groups.batch_rows)
-        state = self._kept or self._empty_state(length)
+        all_codes = self._codes or self._empty_codes(length)
+        upper, lower = self._bounds or self._empty_bounds(length)
         scratch = self.groups.scratch(length)
         rechecks = 0
         for rows in runs(start, stop, length):
-            held = rows if self._kept else slice(rows.stop - rows.start)
-            codes = some_codes(state.codes, held)
-            bounds = GroupBounds(labeling.labels[rows], state.upper[held], state.lower[held])
-            if is_first:
+            head = slice(rows.stop - rows.start)  # of an array that serves one run after another
+            codes = some_codes(all_codes, rows if self._codes else head)
+            bounded = rows if self._bounds else head
+            bounds = GroupBounds(labeling.labels[rows], upper[bounded], lower[bounded])
+            if is_first or self._codes is None:
                 encode(labeling.view[rows], self._shift, self._frame.scale, codes)
+            if is_first:
                 bounds.upper[:] = np.inf
                 bounds.labels[:] = 0
             doubts, rechecked = int_screen.screen_codes(labeling.view[rows], codes, panels, bounds, scratch)

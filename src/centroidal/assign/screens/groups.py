@@ -7,8 +7,8 @@ from ...kernels import float_screen
 from ...kernels.cpu import BYTE_BIAS, PANEL, PANEL_ROWS, SPAN
 from ...kernels.distance_kinds import SQUARES
 from ...kernels.int_screen import BASE, STEP, Panels, Scratch
-from ...slabs import ceil_div, round_up
-from .codes import empty_codes, encode
+from ...slabs import SLAB_VALUES, ceil_div, round_up, slabs
+from .codes import empty_codes, encode, some_codes
 
 _HALVING_ROUNDS = 3  # of 2-means; the groups need only be roughly compact
 _BATCH_CODE_BYTES = 2**18  # the codes of a batch of rows stay in the second-level cache while panels pass by
@@ -45,7 +45,8 @@ class Groups:
             self._order = np.arange(k)
         else:
             self.size = PANEL * ceil_div(ceil_div(k, PANEL), most_groups)
-            self._order = _neighborly_order(points, self.size)
+            some_columns = points[:, :: ceil_div(points.size, SLAB_VALUES)]  # ordering takes several copies
+            self._order = _neighborly_order(some_columns, self.size)
         self.count = ceil_div(k, self.size)
         self.padded_count = round_up(self.count, SPAN)
         self._slots = self.count * self.size
@@ -59,7 +60,8 @@ class Groups:
         center_at = np.zeros(self._slots, np.int32)
         center_at[:k] = self._order
         encoded = empty_codes(self._slots, len(self._no_shift), self._code)
-        encode(plain(points[center_at]), self._no_shift, 1.0, encoded)
+        for slots in slabs(self._slots, d):
+            encode(plain(points[center_at[slots]]), self._no_shift, 1.0, some_codes(encoded, slots))
         stats = encoded.stats.T.copy()
         stats[STEP] *= -2
         stats[BASE, k:] = np.inf
