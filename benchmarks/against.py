@@ -32,6 +32,8 @@ def _command() -> Result:
 
 
 def _jobs():
+    from . import doors  # it imports centroidal, which a worker must not do until it has its source
+
     job = functools.partial
     for name, dtype in itertools.product(map(data.resolve, data.SIX + lloyd.MIDDLING), lloyd.TYPES):
         yield f"lloyd {name} {dtype}", job(lloyd.time_fit, OURS, name, dtype, 0.5)
@@ -43,6 +45,8 @@ def _jobs():
     yield "small one row", job(lloyd.time_predict, OURS, "blobs-1000x16x8", "float64", 1)
     for k, d, method in online.CASES:
         yield f"online {method} k={k} d={d}", job(online.time_per_row, OURS, k, d, method)
+    for door, size in itertools.product(doors.DOORS, doors.SIZES):
+        yield f"door {door} {size}", job(doors.time_door, door, size)
     for shape in commands.FIRST_SHAPES:
         yield f"startup first fit {shape}", job(_process, "-c", commands.FIRST_FIT.format(*shape), cold=True)
     yield "startup later", job(_process, "-c", commands.SMALL_FIT.format("centroidal"))
@@ -54,6 +58,7 @@ def _worker(source: Path) -> ProcessPoolExecutor:
 
 
 def _use_source(source: str) -> None:
+    assert "centroidal" not in sys.modules
     sys.path.insert(0, source)
 
 

@@ -14,7 +14,7 @@ import numpy as np
 import centroidal
 
 from . import data
-from .harness import isolated, timed
+from .harness import Result, isolated, timed
 
 SIZES = {"tiny": "blobs-211x5x3", "middling": "blobs-20011x21x12", "large": "blobs-400009x13x33"}
 
@@ -230,6 +230,10 @@ DOORS = {
 def _warm(ours: bool, cells: list[tuple[str, str]]) -> list[float]:
     warnings.simplefilter("ignore")
     return [timed(DOORS[door](ours, *data.load(SIZES[size])), 0.15)[0] for door, size in cells]
+
+
+def time_door(door: str, size: str) -> Result:
+    return Result(*_warm(True, [(door, size)]))
 
 
 def _cold(ours: bool, door: str) -> float:
