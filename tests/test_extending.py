@@ -140,7 +140,9 @@ def test_a_new_step_runs_on_any_source(source):
 
 
 def test_a_new_source_serves_every_method(monkeypatch):
-    monkeypatch.setattr("centroidal.estimators.base.choose_source", lambda arrays, *_: ListSource(arrays))
+    monkeypatch.setattr(
+        "centroidal.estimators.predictor.choose_source", lambda arrays, *_: ListSource(arrays)
+    )
     arrays = np.split(B, [7, 200])
     model = KMeans(3, random_state=0).fit(arrays)
     assert ari(y, model.labels_) == 1

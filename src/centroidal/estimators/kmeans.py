@@ -14,8 +14,9 @@ from ..data.input_rows import InputRows
 from ..data.inputs import read_centers
 from ..metrics.metric import Training
 from ..metrics.table import make_metric
-from .base import BatchModel, Found, name_attributes
+from .base import BatchModel, Found
 from .options import check_options
+from .predictor import name_attributes
 
 
 class KMeans(BatchModel):

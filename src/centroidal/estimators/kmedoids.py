@@ -20,8 +20,9 @@ from ..metrics.function import ObjectFunction, UserFunction
 from ..metrics.metric import Entry, Metric, RowKind
 from ..metrics.precomputed import Precomputed
 from ..metrics.table import OBJECTS, PRECOMPUTED, resolve
-from .base import BatchModel, Found, name_attributes
+from .base import BatchModel, Found
 from .options import plain_number
+from .predictor import name_attributes
 from .saving import require
 
 
