@@ -36,9 +36,7 @@ class _Placed(NamedTuple):
     frame: Frame
 
     def expand(self) -> Array:
-        centers: Array = np.divide(self.points, self.frame.scale, dtype=np.float64)
-        centers += self.frame.shift
-        return centers
+        return self.frame.unplace(self.points)
 
 
 type Shelved = Array | _Sparse | _Placed
@@ -58,13 +56,11 @@ def shelve(centers: Array) -> Shelved:
 
 def shelve_placed(points: Array, frame: Frame) -> Shelved:
     """The centers that these points of a frame stand for."""
-    placed = _Placed(points.shape, points, frame)
-    return placed if are_large(points.size) else placed.expand()
+    return _Placed(points.shape, points, frame) if are_large(points.size) else frame.unplace(points)
 
 
-def unshelve(centers: Shelved, copy: bool | None = None) -> Array:
+def unshelve(centers: Shelved, copy: bool = False) -> Array:
     """In float64. Centers that stayed as they were are not copied, unless `copy` asks for that."""
-    match centers:
-        case _Sparse() | _Placed():
-            return centers.expand()
-    return np.array(centers, np.float64, copy=copy)
+    if type(centers) is _Sparse or type(centers) is _Placed:
+        return centers.expand()
+    return np.asarray(centers).astype(np.float64, copy=copy)

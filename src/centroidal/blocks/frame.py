@@ -51,6 +51,12 @@ class Frame:
             placed[part] = self.place(points[part], dtype, factor)
         return placed
 
+    def unplace(self, points: Array) -> Array:
+        """Points of this frame in the rows' own coordinates, in float64."""
+        unplaced: Array = np.divide(points, self.scale, dtype=np.float64)
+        unplaced += self.shift
+        return unplaced
+
     def padded_shift(self, dtype: np.dtype) -> Array:
         """The shift for rows of `dtype`, in whole spans; in float32 where that changes nothing."""
         shift = np.zeros(round_up(len(self.shift), SPAN))

@@ -8,6 +8,6 @@ def are_large(center_values: int) -> bool:
     return center_values > _FREE_VALUES
 
 
-def is_cramped(row_values: float, center_values: int) -> bool:
-    """Whether large centers have so few rows, or such sparse ones, that a fit must save on copies."""
-    return are_large(center_values) and row_values <= _LEAST_VALUES_A_CENTER_VALUE * center_values
+def have_few_rows(center_values: int, row_values: float) -> bool:
+    """Or sparse ones. A fit is *cramped* if this holds of large centers."""
+    return row_values <= _LEAST_VALUES_A_CENTER_VALUE * center_values

@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import Array, group_rows, to_device
 from ..blocks.block import Block, Storage
 from ..blocks.dense import DenseBlock
-from ..blocks.room import is_cramped
+from ..blocks.room import are_large, have_few_rows
 from ..blocks.sparse import csr_arrays
 from ..kernels.sparse import average_rows
 from ..slabs import slabs
@@ -22,7 +22,8 @@ class DenseMeans(CenterFinder):
         self._sums: RunningSums | None = None
 
     def find(self, labels: Array, weights: Array, k: int) -> Sweep:
-        if is_cramped(self.block.X.size, k * self.block.d):
+        center_values = k * self.block.d
+        if are_large(center_values) and have_few_rows(center_values, self.block.X.size):
             return self._find_afresh(labels, weights, k)
         if self._sums is None or self._sums.k != k or self._sums.weights is not weights:
             self._sums = RunningSums(self.block, weights, k)

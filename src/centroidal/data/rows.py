@@ -14,7 +14,7 @@ from ..assign.assigner import Assigner, Quantity
 from ..blocks import sampling
 from ..blocks.block import UNWEIGHTED, Block
 from ..blocks.frame import Frame
-from ..blocks.room import is_cramped
+from ..blocks.room import are_large, have_few_rows
 from ..centers.rule import CenterFinder, Sweep
 from ..metrics.metric import Metric
 from ..slabs import slabs
@@ -85,7 +85,7 @@ class Rows(ABC):
 
     def is_cramped(self, k: int) -> bool:
         """Whether a fit must save on copies of so many centers."""
-        return is_cramped(self.n * self.row_values, k * self.d)
+        return are_large(k * self.d) and have_few_rows(k * self.d, self.n * self.row_values)
 
     def make_room(self, k: int) -> None:
         """If it is cramped, let go of the last centers that the rows were assigned to."""

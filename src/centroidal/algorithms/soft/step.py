@@ -71,6 +71,8 @@ def _soft_means(rows: MemoryRows, centers: Array, responsibility: Responsibility
             _add_stripe(rows, centers, responsibility, span, shift, sums[stripe])
 
     spread_slabs(job, ceil_div(n, length), rows, k, responsibility)
+    if k * d <= _AVERAGED_VALUES:
+        return _means_of(sums.sum(axis=0), centers, frame)
     means = np.empty((k, d))
     weights = np.empty(k)
     for part in slabs(k, d, _AVERAGED_VALUES):
