@@ -1,5 +1,6 @@
 """The array type that every layer shares, and the kinds of array that users pass."""
 
+import functools
 import math
 from typing import Any
 
@@ -13,6 +14,7 @@ LEAST_DIVISOR = 1e-300  # stands in for a total or a width of zero: its inverse 
 NATIVE_TYPES = {np.dtype(kind) for kind in (np.float64, np.float32, np.float16, np.uint8, np.int8)}
 
 
+@functools.cache
 def native_type(dtype: np.dtype) -> np.dtype:
     """The type in which the kernels read values of `dtype`."""
     dtype = np.dtype(np.uint8) if dtype.kind == "b" else dtype.newbyteorder("=")

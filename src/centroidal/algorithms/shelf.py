@@ -63,4 +63,4 @@ def unshelve(centers: Shelved, copy: bool = False) -> Array:
     """In float64. Centers that stayed as they were are not copied, unless `copy` asks for that."""
     if type(centers) is _Sparse or type(centers) is _Placed:
         return centers.expand()
-    return np.asarray(centers).astype(np.float64, copy=copy)
+    return np.array(centers, np.float64) if copy else np.asarray(centers, np.float64)

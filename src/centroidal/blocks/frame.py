@@ -53,7 +53,8 @@ class Frame:
 
     def unplace(self, points: Array) -> Array:
         """Points of this frame in the rows' own coordinates, in float64."""
-        unplaced: Array = np.divide(points, self.scale, dtype=np.float64)
+        unplaced: Array = points.astype(np.float64)
+        unplaced /= self.scale
         unplaced += self.shift
         return unplaced
 
