@@ -403,3 +403,13 @@ def test_ctrl_c_stops_learning(name):
         timer.join()
     assert time.process_time() - sent[0] < 1
     assert pickle.dumps(model) == before
+
+
+@pytest.mark.parametrize("kind", [OnlineKMeans, StreamKMeans])
+@pytest.mark.parametrize("weight", [pd.NA, None, "2"], ids=repr)
+def test_a_weight_that_is_no_number_is_named(kind, weight):
+    model = kind(2)
+    for _ in range(2):  # as the first row, and as one whose features are known
+        with pytest.raises(TypeError, match="weight w must be a number"):
+            model.learn_one({"a": 1.0}, weight)
+        model.learn_one({"a": 1.0})

@@ -4,6 +4,7 @@ import gc
 import pickle
 import weakref
 
+import dask.array as da
 import joblib
 import numpy as np
 import pandas as pd
@@ -159,3 +160,12 @@ def test_fitting_and_predicting_do_not_import_it():
         "model.predict(X), model.transform(X), model.score(X), repr(model); print('sklearn' in sys.modules)"
     )
     assert run_python(code) == "False\n"
+
+
+@pytest.mark.parametrize(("container", "frame_type"), [("pandas", pd.DataFrame), ("polars", pl.DataFrame)])
+def test_a_dask_array_is_transformed_into_the_frame_that_was_asked_for(container, frame_type):
+    model = make("KMeans").fit(B)
+    expected = model.transform(B)
+    frame = model.set_output(transform=container).transform(da.from_array(B, (70, 2)))
+    assert isinstance(frame, frame_type)
+    np.testing.assert_allclose(frame.to_numpy(), expected)

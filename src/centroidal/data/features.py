@@ -93,7 +93,11 @@ def read_row(x: Row) -> tuple[list[Hashable], Array]:
 
 
 def read_weight(w: float) -> Array:
-    if not 0 <= w < math.inf:
+    try:
+        is_valid = 0 <= w < math.inf
+    except TypeError:  # text, None, or one of pandas's missing values
+        raise TypeError(f"The weight w must be a number, not {w!r}.") from None
+    if not is_valid:
         raise ValueError(f"The weight w must be finite and not negative, not {w!r}.")
     return np.array([w], np.float64)
 

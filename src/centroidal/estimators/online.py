@@ -151,13 +151,14 @@ class OnlineKMeans(Saveable, Clusterer):
     def learn_predict_one(self, x: Row, w: float = 1.0) -> int:
         """Learn a row of weight `w`, and return the cluster that it moved."""
         features = self._features
-        if type(x) is dict and len(x) == features.whole and 0.0 <= w < inf:
+        if type(x) is dict and len(x) == features.whole:
             try:
-                weight = w if type(w) is float else float(w)
-                label: int = step_packed(self._model.state, features.pack(*features.get(x)), weight)
-                if label >= 0:
-                    return label
-            except KeyError, OverflowError, struct.error:
+                if 0.0 <= w < inf:
+                    weight = w if type(w) is float else float(w)
+                    label: int = step_packed(self._model.state, features.pack(*features.get(x)), weight)
+                    if label >= 0:
+                        return label
+            except KeyError, TypeError, OverflowError, struct.error:
                 pass  # the slow way takes other features, and names what is wrong
         names, values = read_row(x)
         weights = read_weight(w)

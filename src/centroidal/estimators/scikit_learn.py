@@ -15,7 +15,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, is_dask
 
 # A long parameter, such as an array of centers, is printed in part.
 _SHORT = reprlib.Repr()
@@ -148,6 +148,8 @@ def _with_container(transform: Callable[..., Any]) -> Callable[..., Any]:
         container = chosen or _setting("transform_output", "default")
         if container == "default":
             return values
+        if is_dask(values):
+            values = values.compute()
         return _carrier_type()(values, self).set_output(transform=container).transform(X)
 
     return wrapped

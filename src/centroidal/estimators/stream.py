@@ -88,11 +88,11 @@ class StreamKMeans(Saveable, Clusterer):
     def learn_one(self, x: Row, w: float = 1.0) -> None:
         """Learn a row, given as a dict, with weight `w`."""
         features = self._features
-        if type(x) is dict and len(x) == features.whole and 0.0 < w < inf:
+        if type(x) is dict and len(x) == features.whole:
             try:
                 values = features.get(x)
                 # `hypot` fails for anything but ordinary numbers.
-                if hypot(*values) < LIMIT and self._stream.store_one(values, w):
+                if 0.0 < w < inf and hypot(*values) < LIMIT and self._stream.store_one(values, w):
                     return
             except KeyError, TypeError, OverflowError:
                 pass  # the slow way takes other features, and names what is wrong
