@@ -176,8 +176,7 @@ triton.runtime.driver.set_active(types.SimpleNamespace(
 ))
 
 def compile_only(name, grid, *args):
-    options = {"grid": grid, "ROWS": calls.ROWS[name], "num_warps": calls.WARPS[name]}
-    ptx = getattr(programs, name).warmup(*args, **options).asm["ptx"]
+    ptx = getattr(programs, name).warmup(*args, grid=grid, **calls.options_for(name)).asm["ptx"]
     print(name, ".target sm_90" in ptx, "mma" in ptx, "atom." in ptx)
     if name == "screen":
         args[5].fill_(1)  # every row is in doubt

@@ -20,12 +20,17 @@ _LEAST_RUN = 256  # rows: a shorter run is not worth a program of its own
 _CANCELLED = 1e-4  # of the squares: a smaller cost from products has lost too many digits
 
 
+def options_for(name: str) -> dict[str, Any]:
+    """Fusing only spares a rounding, so the error bounds hold. Triton warns unless it is told whether to."""
+    return {"ROWS": ROWS[name], "num_warps": WARPS[name], "enable_fp_fusion": True}
+
+
 def launch(name: str, grid: tuple[int, ...], *args: Any) -> None:
     """Run a program on the device of its first argument."""
     first = args[0]
     on_device = torch.cuda.device(first.device) if first.is_cuda else contextlib.nullcontext()
     with on_device:
-        getattr(programs, name)[grid](*args, ROWS=ROWS[name], num_warps=WARPS[name])
+        getattr(programs, name)[grid](*args, **options_for(name))
 
 
 def _tiles(name: str, count: int) -> tuple[int]:

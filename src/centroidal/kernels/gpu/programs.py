@@ -1,5 +1,7 @@
 """The Triton programs. None writes a table of rows against centers, and none uses an atomic."""
 
+from typing import TypeAlias
+
 import triton
 import triton.language as tl
 
@@ -9,7 +11,7 @@ _DEPTH = tl.constexpr(codes.DEPTH)
 _WIDTH = tl.constexpr(codes.WIDTH)
 _MARGIN = tl.constexpr(codes.MARGIN)
 _NONE = tl.constexpr(2**31 - 1)  # no center: it sorts after all of them
-type T = tl.tensor
+T: TypeAlias = tl.tensor  # noqa: UP040 (Triton compiles no program that names a `type` alias)
 
 
 @triton.jit
