@@ -28,7 +28,7 @@ def _time_fit(contender: str, X, k: int) -> Result:
 def _time_counts(contender: str, name: str) -> dict[int, Result]:
     X, k = data.load(name, "float32")
     # A first fit compiles or loads code. A slice of the rows is enough for the peer.
-    peers.fit(contender, X if contender == OURS else X[: 2 * k], k)
+    peers.fit(contender, X if contender == OURS else X[:: max(1, len(X) // (8 * k))], k)
     results = {}
     for count in _thread_counts():
         with threadpool_limits(count):

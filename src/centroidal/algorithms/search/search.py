@@ -23,6 +23,11 @@ _START_MARKUP = 1.1  # on the work of a start, since the budget's last tenth wou
 # In place of a larger sample, the rows themselves are searched.
 _MOST_COPIED_SHARE = 1 / 3
 _FREELY_COPIED_VALUES = 2**24
+_LEAST_SEED_SHARE = 1 / 2  # of the planned rows: seeding on so few is about as good, and all take far longer
+
+
+def _most_copied_rows(rows: Rows) -> int:
+    return int(max(_MOST_COPIED_SHARE * rows.n, _FREELY_COPIED_VALUES / max(1, rows.row_values)))
 
 
 class Search:
@@ -57,8 +62,7 @@ class Search:
         return cost, shelve(centers), n_iter, converged
 
     def _sample(self, rows: Rows, size: int) -> MemoryRows:
-        is_costly = size > _MOST_COPIED_SHARE * rows.n and size * rows.row_values > _FREELY_COPIED_VALUES
-        if is_costly and rows.resident is not None:
+        if size > _most_copied_rows(rows) and rows.resident is not None:
             return rows.resident
         return sensitivity_sample(rows, self._options.k, size, self._options.rng)
 
@@ -96,7 +100,11 @@ class Search:
 
     def _seed(self, sample: MemoryRows) -> Array:
         if self._options.init == "k-means++":
-            sample = self._sample(sample, self._plan.seed_size)
+            size = self._plan.seed_size
+            room = _most_copied_rows(sample)
+            if _LEAST_SEED_SHARE * size <= room < size:
+                size = room
+            sample = self._sample(sample, size)
         return initial_centers(sample, self._options, self._plan.seed_trials)
 
     def _polish(self, held: MemoryRows, sample: MemoryRows, centers: Shelved) -> Shelved:
