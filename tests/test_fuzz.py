@@ -22,7 +22,7 @@ from centroidal.cli.sources import open_table
 from centroidal.cli.table import workspace
 
 CASES = int(os.environ.get("FUZZ_CASES", 120))
-SAVED = sorted((Path(__file__).parent / "saved/v1").iterdir())
+SAVED = sorted((Path(__file__).parent / "saved").rglob("*.model"))
 ODD = [
     None,
     True,
