@@ -47,4 +47,6 @@ def small_chunks(monkeypatch):
     """Makes modest data take the path of data that does not fit in memory."""
     monkeypatch.setattr("centroidal.data.stores.HELD_BYTES", 1000)
     monkeypatch.setattr("centroidal.data.stores.CHUNK_VALUES", 24_000)
-    monkeypatch.setattr("centroidal.cli.table.PART_CELLS", 24_000)
+    monkeypatch.setattr("centroidal.tables.table.PART_BYTES", 200_000)
+    for module in "decoding", "text":
+        monkeypatch.setattr(f"centroidal.tables.{module}.BLOCK_BYTES", 100_000)

@@ -321,7 +321,6 @@ def test_bad_models_and_missing_things(cli, people):
 )
 def test_a_large_file_goes_in_parts(source, out, cli, monkeypatch):
     monkeypatch.setattr("centroidal.data.stores.HELD_BYTES", 100_000)
-    monkeypatch.setattr("centroidal.cli.decoding._HEAD", 4096)
     rows, truth = blobs(30_000, 3, 4, 90)
     rows[25_000] = np.nan
     frame = pd.DataFrame(rows).add_prefix("x").assign(n=range(len(rows)), note="é")

@@ -14,12 +14,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-
-from centroidal import load
 from centroidal.cli.columns import learn_features
-from centroidal.cli.options import FitOptions, ReadOptions
 from centroidal.cli.sources import open_table
 from centroidal.cli.table import workspace
+
+from centroidal import load
+from centroidal.cli.options import FitOptions, ReadOptions
 
 CASES = int(os.environ.get("FUZZ_CASES", 120))
 SAVED = sorted((Path(__file__).parent / "saved").rglob("*.model"))

@@ -12,7 +12,7 @@ import numpy as np
 
 from .files import replacing
 
-VERSION = 1
+VERSION = 2
 _MOST_JSON = 2**26  # bytes; parsing takes several times as much memory
 _MOST_ARRAYS = 256
 _COLLECTIONS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset}
@@ -95,7 +95,8 @@ def _read_array(data: bytes) -> Any:
     return np.frombuffer(data, dtype, offset=stream.tell()).reshape(shape).astype(dtype.newbyteorder("="))
 
 
-def read(path: str | os.PathLike[str]) -> dict[str, Any]:
+def read(path: str | os.PathLike[str]) -> tuple[dict[str, Any], int]:
+    """The content, and the version of its format."""
     with open(path, "rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
@@ -108,7 +109,7 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
             ) from None
 
 
-def _read(archive: zipfile.ZipFile, size: int, path: str | os.PathLike[str]) -> dict[str, Any]:
+def _read(archive: zipfile.ZipFile, size: int, path: str | os.PathLike[str]) -> tuple[dict[str, Any], int]:
     members = archive.infolist()
     if archive.getinfo("model.json").file_size > _MOST_JSON or len(members) > _MOST_ARRAYS + 1:
         raise ModelFileError(
@@ -130,4 +131,6 @@ def _read(archive: zipfile.ZipFile, size: int, path: str | os.PathLike[str]) -> 
     def read_array(number: int) -> Any:
         return _read_array(archive.read(unread.pop(f"{number}.npy")))
 
-    return dict(json.loads(text, object_hook=lambda node: _decode(node, read_array))["content"])
+    return dict(json.loads(text, object_hook=lambda node: _decode(node, read_array))["content"]), head[
+        "version"
+    ]

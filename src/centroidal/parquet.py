@@ -1,99 +1,112 @@
-"""Parquet files and folders, read a run of rows at a time through DuckDB."""
+"""Parquet files, read a run of rows at a time however large their row groups are; and Arrow's types."""
 
-import bisect
-import glob
-import itertools
+import contextlib
 import json
 import math
-import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import duckdb
+import numpy as np
+import pyarrow as pa
 
-from .shards import files_at
+from .arrays import Array
 
-SAVED_INDEX = "__index_level_", "__null_dask_index__"  # columns that pandas and Dask add
-_NUMERIC = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|FLOAT|DOUBLE|DECIMAL\([\d, ]+\)")
-_NO_COLUMNS = (
-    "at least one non-root column"  # in DuckDB's error for a frame that was saved with nothing in it
-)
-
-
-def connect(**settings: Any) -> Any:
-    """A database that never downloads anything."""
-    db = duckdb.connect(
-        config={"autoinstall_known_extensions": False, "autoload_known_extensions": False, **settings}
-    )
-    db.execute("SET enable_progress_bar = false; SET enable_external_file_cache = false")
-    db.execute("SET disable_parquet_prefetching = true")  # which holds a whole row group, however large
-    return db
+_UNNAMED_INDEX = "__index_level_", "__null_dask_index__"  # columns that pandas and Dask add
+_BUFFER_BYTES = 2**16  # for each column. With no buffer, Arrow reads a row group's whole column at once.
+_LISTS = pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType
 
 
-def literal(text: object) -> str:
-    return "'" + str(text).replace("'", "''") + "'"
+def holds_numbers(kind: Any) -> bool:
+    if pa.types.is_dictionary(kind):
+        kind = kind.value_type
+    return bool(pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind))
 
 
-def identifier(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
+def is_list(kind: Any) -> bool:
+    return isinstance(kind, (*_LISTS, pa.FixedShapeTensorType))
 
 
-def is_numeric(sql_type: str) -> bool:
-    return _NUMERIC.fullmatch(sql_type) is not None
+def element_type(kind: Any) -> Any:
+    """That of a list's elements, or else the type itself."""
+    return kind.value_type if is_list(kind) else kind
 
 
-class Piece(NamedTuple):
-    file: Path
-    n: int
-    source: str  # what follows FROM
+def holds_vectors(kind: Any) -> bool:
+    return is_list(kind) and holds_numbers(kind.value_type)
 
 
-class Column(NamedTuple):
-    name: str  # as it was saved
-    alias: str  # DuckDB's name for it, which is another where two differ only in case
-    kind: str  # its SQL type
-    is_index: bool  # whether it holds the index of the frame that was saved
+def is_single_precision(kind: Any) -> bool:
+    """Or half."""
+    return kind in (pa.float32(), pa.float16())
+
+
+def as_floats(values: Any) -> Array:
+    """An Arrow array of numbers or flags, with NaN for a missing one. Single precision stays so."""
+    if pa.types.is_decimal(values.type):  # by way of text, which is rounded right
+        values = values.cast(pa.string())
+    kind = pa.float32() if is_single_precision(values.type) else pa.float64()
+    return np.asarray(values if values.type == kind else values.cast(kind, safe=False))
+
+
+def vector_elements(lists: Any) -> Array:
+    """Those of all the lists, end to end."""
+    return as_floats(lists.flatten())
 
 
 class Shard(NamedTuple):
-    """One file."""
+    """What one file's footer says."""
 
     file: Path
-    columns: list[Column]
-    pieces: list[Piece]
+    schema: Any  # Arrow's
+    n: int
+    index_columns: frozenset[str]  # the columns that hold the index of the frame that was saved
+    values_a_row: int  # in the widest row group. Each element of a list counts.
 
 
-class Layout(NamedTuple):
-    """A file or a folder, as one table."""
+@contextlib.contextmanager
+def _opened(file: Path) -> Iterator[Any]:
+    import pyarrow.parquet
 
-    types: dict[str, str]  # of the columns, by name
-    index_columns: set[str]  # that hold a saved frame's index
-    pieces: list[Piece]
-    source: str
-
-
-def _exactly(file: Path) -> str:
-    """DuckDB would expand a name as a pattern."""
-    return literal(glob.escape(str(file.resolve())))
-
-
-def _scan(files: list[Path]) -> str:
-    """DuckDB would make columns of folders named like k=5."""
-    return f"read_parquet([{', '.join(map(_exactly, files))}], hive_partitioning=false, union_by_name=true)"
+    with pa.OSFile(str(file)) as source:
+        try:
+            yield pyarrow.parquet.ParquetFile(source, buffer_size=_BUFFER_BYTES, pre_buffer=False)
+        except MemoryError:
+            raise
+        except (pa.ArrowException, OSError, UnicodeError) as error:
+            raise ValueError(f"Cannot read {file}. {str(error).splitlines()[0]}") from None
 
 
-def unreadable(file: object, error: Exception) -> ValueError:
-    return ValueError(f"Cannot read {file}. {str(error).splitlines()[0]}")
+def describe(file: Path) -> Shard:
+    with _opened(file) as parquet:
+        schema = parquet.schema_arrow
+        footer = parquet.metadata
+        values_a_row = len(schema)
+        if any(map(pa.types.is_nested, schema.types)) or any(map(is_list, schema.types)):
+            groups = map(footer.row_group, range(footer.num_row_groups))
+            values_a_row = max(map(_values_a_row, groups), default=0)
+    fields = [_plain_field(field) for field in schema]
+    marked = _index_names(schema)
+    index = frozenset(name for name in schema.names if name in marked or name.startswith(_UNNAMED_INDEX))
+    return Shard(file, pa.schema(fields, schema.metadata), footer.num_rows, index, max(1, values_a_row))
 
 
-def survey(db: Any, path: Path, cells: int) -> Layout:
-    """The columns of a file or a folder, and its rows in pieces of about `cells` values."""
-    files = files_at(path)
-    shards = [describe(db, file, cells) for file in files]
-    check_same_columns({shard.file: {column.alias for column in shard.columns} for shard in shards})
-    types = {row[0]: row[1] for row in db.execute(f"DESCRIBE FROM {_scan(files)}").fetchall()}
-    index = {column.alias for shard in shards for column in shard.columns if column.is_index}
-    return Layout(types, index, [piece for shard in shards for piece in shard.pieces], _scan(files))
+def _plain_field(field: Any) -> Any:
+    is_tensor = isinstance(field.type, pa.FixedShapeTensorType)
+    return field.with_type(field.type.storage_type) if is_tensor else field
+
+
+def _values_a_row(group: Any) -> int:
+    values = sum(group.column(place).num_values for place in range(group.num_columns))
+    return math.ceil(values / max(1, group.num_rows))
+
+
+def _index_names(schema: Any) -> list[Any]:
+    """pandas and Dask save an index as ordinary columns, and mark them only in this note."""
+    try:
+        return list(json.loads((schema.metadata or {})[b"pandas"])["index_columns"])
+    except ValueError, LookupError, TypeError:  # there is none, or it is not the note that they write
+        return []
 
 
 def check_same_columns(names: dict[Path, set[str]]) -> None:
@@ -103,73 +116,20 @@ def check_same_columns(names: dict[Path, set[str]]) -> None:
             raise ValueError(f"{file} and {first} differ in the columns {sorted(own ^ names[first])}.")
 
 
-def describe(db: Any, file: Path, cells: int) -> Shard:
-    """A file's columns, and its rows in pieces of about `cells` values. Only its metadata is read."""
-    try:
-        columns = _columns(db, file)
-        return Shard(file, columns, _pieces(db, file, columns, cells))
-    except duckdb.Error as error:
-        if _NO_COLUMNS in str(error):
-            return Shard(file, [], [])
-        raise unreadable(file, error) from None
-
-
-def _columns(db: Any, file: Path) -> list[Column]:
-    described = db.execute(f"DESCRIBE FROM {_scan([file])}").fetchall()
-    names = _saved_names(db, file)
-    if len(set(names)) != len(described):  # a name is repeated, and only DuckDB's tell the two apart
-        names = [alias for alias, *_ in described]
-    index = _index_names(db, file)
-    return [
-        Column(name, alias, kind, name in index or name.startswith(SAVED_INDEX))
-        for name, (alias, kind, *_) in zip(names, described, strict=True)
-    ]
-
-
-def _saved_names(db: Any, file: Path) -> list[str]:
-    """The schema is a tree, listed depth first. The columns are the children of its root."""
-    _, *nodes = db.execute(f"SELECT name, num_children FROM parquet_schema({_exactly(file)})").fetchall()
-    names = []
-    nested = 0  # nodes still to come within the present column
-    for name, children in nodes:
-        if nested:
-            nested -= 1
-        else:
-            names.append(name)
-        nested += children or 0
-    return names
-
-
-def _index_names(db: Any, file: Path) -> list[Any]:
-    """pandas and Dask save an index as ordinary columns, and mark them only in this note."""
-    query = f"SELECT value FROM parquet_kv_metadata({_exactly(file)}) WHERE key = 'pandas'"
-    notes = db.execute(query).fetchall()
-    try:
-        return [name for (note,) in notes for name in json.loads(note)["index_columns"]]
-    except ValueError, LookupError, TypeError:  # it is not the note that they write
-        return []
-
-
-def _pieces(db: Any, file: Path, columns: list[Column], cells: int) -> list[Piece]:
-    """The cuts fall between row groups where those are small. Each element of a list counts as a value."""
-    groups = db.execute(
-        f"SELECT any_value(row_group_num_rows), sum(num_values) FROM parquet_metadata({_exactly(file)}) "
-        "WHERE row_group_num_rows > 0 GROUP BY row_group_id ORDER BY row_group_id"
-    ).fetchall()
-    if not groups:
-        return []
-    ends = list(itertools.accumulate(n for n, _ in groups))
-    width = max(len(columns), *(math.ceil(values / n) for n, values in groups))
-    most = max(1, cells // width)
-    hides_numbers = any(column.alias.lower() == "file_row_number" for column in columns)  # DuckDB's own
-    pieces = []
-    start = 0
-    while start < ends[-1]:
-        after = ends[bisect.bisect_right(ends, start) : bisect.bisect_right(ends, start + 2 * most)]
-        stop = max((end for end in after if end <= start + most), default=after[0] if after else start + most)
-        rows = f"WHERE file_row_number >= {start} AND file_row_number < {stop}"
-        if hides_numbers:
-            rows = f"LIMIT {stop - start} OFFSET {start}"
-        pieces.append(Piece(file, stop - start, f"(FROM {_scan([file])} {rows})"))
-        start = stop
-    return pieces
+def read_batches(shard: Shard, places: list[int], rows: int, start: int = 0) -> Iterator[list[Any]]:
+    """Some columns, from the row `start`, in batches of at most so many `rows`."""
+    with _opened(shard.file) as parquet:
+        footer = parquet.metadata
+        sizes = [footer.row_group(group).num_rows for group in range(footer.num_row_groups)]
+        first_group = int(np.searchsorted(np.cumsum(sizes), start, "right"))
+        unwanted = start - sum(sizes[:first_group])
+        # Arrow picks columns by name, and takes a dot for a step into a nested one.
+        all_names = shard.schema.names
+        names = [all_names[place] for place in places]
+        by_name = len(set(all_names)) == len(all_names) and not any("." in name for name in all_names)
+        for batch in parquet.iter_batches(rows, range(first_group, len(sizes)), names if by_name else None):
+            if unwanted < len(batch):
+                columns = batch[unwanted:].columns
+                chosen = columns if by_name else [columns[place] for place in places]
+                yield [getattr(cells, "storage", cells) if is_list(cells.type) else cells for cells in chosen]
+            unwanted = max(0, unwanted - len(batch))

@@ -5,7 +5,7 @@ import functools
 import os
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 
 import threadpoolctl
@@ -115,6 +115,27 @@ class Task[T]:
                     self._results.append(call())
                 except BaseException as error:
                     self._errors.append(error)
+
+
+def pipelined[T, R](job: Callable[[T], R], items: Iterable[T], depth: int) -> Generator[R]:
+    """`job` of each item, in order. Up to `depth` jobs run while the next item is made.
+
+    With a depth of 1, each job ends before the next begins.
+    """
+    if count_threads(None) == 1:
+        yield from map(job, items)
+        return
+    running: deque[Task[R]] = deque()
+    try:
+        for item in items:
+            if len(running) == depth:
+                yield running.popleft().result()
+            running.append(Task(functools.partial(job, item)))
+        while running:
+            yield running.popleft().result()
+    finally:
+        for task in running:
+            task.cancel()
 
 
 def count_stripes(*limits: int) -> int:

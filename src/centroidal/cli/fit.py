@@ -1,31 +1,33 @@
 """`centroidal fit`."""
 
 import contextlib
-import dataclasses
 import importlib.util
 import json
 import sys
-from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import centroidal
 
-from ..arrays import Array
-from ..estimators.saving import save
+from ..estimators.segmenter import Segmenter
 from ..metrics.metric import RowKind
 from ..metrics.table import TABLE, entry_for
-from .columns import learn_features
-from .matrix import Matrix
-from .options import FitOptions, ReadOptions, WriteOptions
-from .output import Labeled, check_targets, write_rows
-from .preparation import describe
+from ..tables.cells import Cells
+from ..tables.kinds import Selection
+from ..tables.labeling import is_soft, result_cells, result_names
+from ..tables.learning import Matrix, learn_matrix
+from ..tables.opening import open_table
+from ..tables.preparation import Preparation
+from ..tables.table import Part, ReadOptions
+from ..tables.wording import counted
+from ..tables.writing import Added, check_room, write_table
+from .options import FitOptions, WriteOptions
 from .remote import check_scheduler, spread_rows
-from .sources import open_table
 from .summary import show, summarize
-from .table import Table, workspace
-from .terminal import counted, tell
+from .targets import check_targets
+from .terminal import tell
 
 _METHODS = {"hard": "KMeans", "soft": "SoftKMeans", "medoids": "KMedoids"}
 _LONG = 2e6  # cells, from which work takes long enough to show progress
@@ -72,16 +74,26 @@ def _fit(X: Any, matrix: Matrix, options: FitOptions) -> tuple[Any, Any]:
     return model.fit(X, sample_weight=matrix.weights), choice
 
 
-def _labeled_parts(table: Table, matrix: Matrix, labels: Array) -> Iterator[Labeled]:
-    stop = 0
-    for part in table.parts:
+def _added_columns(model: Any, matrix: Matrix) -> Added:
+    firsts = np.concatenate([[0], np.cumsum(matrix.usable)])  # among the usable rows, for each of the table's
+
+    def cells(part: Part) -> list[Cells]:
+        rows = slice(firsts[part.start], firsts[part.stop])
         usable = matrix.usable[part.start : part.stop]
-        start, stop = stop, stop + int(usable.sum())
-        yield Labeled(matrix.X[start:stop], usable, labels[start:stop])
+        return result_cells(model, matrix.X[rows] if is_soft(model) else None, usable, model.labels_[rows])
+
+    return Added(result_names(model), cells)
 
 
-def run(source: ReadOptions, options: FitOptions, targets: WriteOptions) -> None:
-    check_targets([source.file], targets)
+def _save(path: Path, model: Any, preparation: Preparation) -> None:
+    model.verbose = 0
+    model.feature_names_in_ = np.array(preparation.formulas(), object)
+    del model.labels_  # those are in the output
+    Segmenter(model, preparation).save(path)
+
+
+def run(file: str, reading: ReadOptions, options: FitOptions, targets: WriteOptions) -> None:
+    check_targets([file], targets)
     entry = entry_for(options.metric)
     if entry.rows is RowKind.DISTANCES or (entry.center_rule is None and options.method != "medoids"):
         raise ValueError(
@@ -91,26 +103,26 @@ def run(source: ReadOptions, options: FitOptions, targets: WriteOptions) -> None
     if targets.report and not importlib.util.find_spec("matplotlib"):
         raise ValueError("--report needs Matplotlib. Install centroidal with its plot extra.")
     check_scheduler(options.scheduler)
-    with workspace() as space:
-        with _busy("Reading"):
-            table = open_table(space, source)
-            matrix = learn_features(table, options)
-        with spread_rows(options.scheduler, matrix.X, space.folder) as X:
-            model, choice = _fit(X, matrix, options)
-            model.labels_ = np.asarray(model.labels_)
-        summary = summarize(model, matrix, options, choice)
-        notes = summary["notes"] = describe(matrix.features, matrix.left_out, matrix.filled) + matrix.notes
+    selection = Selection(options.columns, options.exclude, options.weight, options.scale, entry.rows)
+    with _busy("Reading"):
+        survey = open_table(file, reading)
         if targets.out:
-            with _busy("Writing"):
-                notes += write_rows(table, model, _labeled_parts(table, matrix, model.labels_), targets)
-        if targets.report:
-            from .report import write_report
+            check_room(targets.out, survey.table)
+        matrix = learn_matrix(survey, selection)
+    with spread_rows(options.scheduler, matrix.X) as X:
+        model, choice = _fit(X, matrix, options)
+        model.labels_ = np.asarray(model.labels_)
+    summary = summarize(model, matrix, options, choice)
+    notes = summary["notes"] = matrix.preparation.describe(matrix.left_out, matrix.filled) + matrix.notes
+    if targets.out:
+        with _busy("Writing"):
+            notes += write_table(survey, file, _added_columns(model, matrix), targets.out, not targets.raw)
+    if targets.report:
+        from .report import write_report
 
-            write_report(targets.report, source.file, table, matrix, model, summary, choice)
+        write_report(targets.report, file, survey.table, matrix, model, summary, choice)
     if targets.model:
-        model.verbose, model.feature_names_in_ = 0, np.array([f.formula for f in matrix.features], object)
-        del model.labels_  # those are in the output
-        save(model, targets.model, {"features": list(map(dataclasses.asdict, matrix.features))})
+        _save(targets.model, model, matrix.preparation)
     for note in notes:
         tell(note)
     if targets.json:

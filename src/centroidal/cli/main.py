@@ -7,15 +7,19 @@ import sys
 import warnings
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
 from .. import __version__
-from ..estimators import import_numba
-from .options import FitOptions, ReadOptions, StreamOptions, WriteOptions
+from .libraries import import_libraries
+from .options import FitOptions, StreamOptions, WriteOptions
+from .signals import exiting_on_signals
 from .terminal import tell
+
+if TYPE_CHECKING:
+    from ..tables.table import ReadOptions
 
 app = typer.Typer(
     add_completion=False,
@@ -56,7 +60,7 @@ Out = Annotated[
         "--out",
         metavar="OUT",
         help="Write the rows with their clusters: .csv, .tsv, .parquet, "
-        ".jsonl, or - for CSV on standard output.",
+        ".jsonl, .xlsx, or - for CSV on standard output.",
     ),
 ]
 Raw = Annotated[bool, Option("--raw", help="Do not mark text that a spreadsheet would run as a formula.")]
@@ -71,7 +75,19 @@ Header = Annotated[
     Option("--header/--no-header", help="Whether the first row holds names, if that is not found."),
 ]
 Encoding = Annotated[str | None, Option(help="The encoding of a text file.")]
-Sheet = Annotated[str | None, Option(help="The sheet of a workbook. By default, the largest.")]
+Sheet = Annotated[str | None, Option(help="The sheet of a workbook. By default, the largest visible one.")]
+
+
+def _reading(
+    separator: str | None,
+    decimal: Decimal | None,
+    header: bool | None,
+    encoding: str | None,
+    sheet: str | None = None,
+) -> ReadOptions:
+    from ..tables.table import ReadOptions
+
+    return ReadOptions(separator, None if decimal is None else decimal.value, header, encoding, sheet)
 
 
 @app.callback(invoke_without_command=True)
@@ -116,7 +132,7 @@ def fit(
     sheet: Sheet = None,
 ) -> None:
     """Cluster the rows of a table, and say what sets each cluster apart."""
-    import_numba()
+    import_libraries()
     from .fit import run
 
     options = FitOptions(
@@ -131,11 +147,8 @@ def fit(
         not no_scale,
         scheduler,
     )
-    run(
-        ReadOptions(file, separator, decimal, header, encoding, sheet),
-        options,
-        WriteOptions(out, raw, model, report, json),
-    )
+    reading = _reading(separator, decimal, header, encoding, sheet)
+    run(file, reading, options, WriteOptions(out, raw, model, report, json))
 
 
 @app.command()
@@ -151,10 +164,10 @@ def predict(
     sheet: Sheet = None,
 ) -> None:
     """Label the rows of a table with a saved model. Columns are matched by name."""
-    import_numba()
+    import_libraries()
     from .predict import run
 
-    run(model, ReadOptions(file, separator, decimal, header, encoding, sheet), WriteOptions(out, raw))
+    run(model, file, _reading(separator, decimal, header, encoding, sheet), WriteOptions(out, raw))
 
 
 @app.command()
@@ -178,11 +191,11 @@ def stream(
     encoding: Encoding = None,
 ) -> None:
     """Label CSV or JSON Lines rows from standard input as they arrive, learning from each."""
-    import_numba()
+    import_libraries()
     from .stream import run
 
     options = StreamOptions(k, model, halflife, columns or [], exclude or [], not no_scale, seed)
-    run(ReadOptions("-", separator, decimal, header, encoding), options)
+    run(_reading(separator, decimal, header, encoding), options)
 
 
 def main() -> None:
@@ -193,7 +206,8 @@ def main() -> None:
     atexit.register(gc.freeze)
     warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
     try:
-        sys.exit(app(prog_name="centroidal", standalone_mode=False))
+        with exiting_on_signals():
+            sys.exit(app(prog_name="centroidal", standalone_mode=False))
     except BrokenPipeError:  # the reader has left, as `head` does
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)

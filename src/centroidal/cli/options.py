@@ -4,15 +4,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 
-class ReadOptions(NamedTuple):
-    file: str
-    separator: str | None = None
-    decimal: str | None = None
-    header: bool | None = None
-    encoding: str | None = None
-    sheet: str | None = None
-
-
 class FitOptions(NamedTuple):
     k: int | None
     method: str

@@ -3,8 +3,8 @@
 import contextlib
 import importlib.util
 import os
+import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -25,7 +25,7 @@ def _read(path: str, offset: int, dtype: Any, shape: tuple[int, int]) -> Array:
 
 
 @contextlib.contextmanager
-def spread_rows(address: str | None, X: Array, folder: Path) -> Iterator[Any]:
+def spread_rows(address: str | None, X: Any) -> Iterator[Any]:
     """`X` as a Dask array on the cluster at `address`; with none, `X` itself.
 
     Workers that can see its file read from that, and so can replace one another. Others are sent it.
@@ -42,17 +42,15 @@ def spread_rows(address: str | None, X: Array, folder: Path) -> Iterator[Any]:
         client.wait_for_workers(1, _PATIENCE)
     except (OSError, ValueError) as error:
         raise ValueError(f"Cannot use the scheduler at {address}. {error}") from None
-    with client:
-        if isinstance(X, np.memmap) and X.flags.c_contiguous and Path(X.filename or "").parent == folder:
-            path = str(X.filename)
-        else:
-            X.tofile(path := str(folder / "spread"))
+    with client, tempfile.TemporaryDirectory(prefix="centroidal-", ignore_cleanup_errors=True) as folder:
+        path = os.path.join(folder, "rows")
+        np.asarray(X).tofile(path)
         is_shared = all(client.run(os.access, path, os.R_OK).values())
         step = max(1, min(CHUNK_VALUES // X.shape[1], -(-len(X) // sum(client.nthreads().values()))))
         parts = []
         for start in range(0, len(X), step):
             shape = min(step, len(X) - start), X.shape[1]
-            place = path, start * X.shape[1] * X.itemsize, X.dtype, shape
+            place = path, start * X.shape[1] * X.dtype.itemsize, X.dtype, shape
             part = dask.delayed(_read)(*place) if is_shared else client.scatter(_read(*place), hash=False)
             parts.append(da.from_delayed(part, shape, X.dtype))
         yield da.concatenate(parts)

@@ -15,12 +15,13 @@ import centroidal
 
 from .. import plot
 from ..files import replacing
-from .matrix import Matrix
+from ..tables.learning import Matrix
+from ..tables.table import Table
+from ..tables.wording import counted, printable
 from .summary import figure, in_words
-from .table import Table
-from .terminal import counted, printable
 
 _MOST_COLUMNS = 30
+_LONGEST_CELL = 60  # characters that are shown
 _SURVEYED = 20_000  # rows that the evidence is drawn from, when k was given
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1e293b;
@@ -83,10 +84,22 @@ def _evidence(matrix: Matrix, model: Any, choice: Any) -> str:
     return f"<p>{text}</p>{doubts}{_svg(plot.evidence(choice))}"
 
 
+def _typical_rows(table: Table, clusters: list[dict[str, Any]]) -> list[tuple[int, list[str]]]:
+    numbers = {c["cluster"]: c["typical_row"] for c in clusters if c["typical_row"]}
+    shown = range(min(len(table.names), _MOST_COLUMNS))
+    rows = table.rows([number - 1 for number in numbers.values()], shown)
+    return [
+        (cluster, [f"{number:,}", *(cell[:_LONGEST_CELL] for cell in cells)])
+        for (cluster, number), cells in zip(numbers.items(), rows, strict=True)
+    ]
+
+
 def write_report(
     path: Path, source: str, table: Table, matrix: Matrix, model: Any, summary: dict[str, Any], choice: Any
 ) -> None:
-    clusters, names = summary["clusters"], [printable(f.name) for f in matrix.features]
+    clusters = summary["clusters"]
+    names = list(map(printable, matrix.preparation.features))
+    X = np.asarray(matrix.X)
     title = _text(
         f"{counted(summary['k'], 'cluster')} in {'standard input' if source == '-' else Path(source).name}"
     )
@@ -94,19 +107,9 @@ def write_report(
         (c["cluster"], [f"{c['size']:,}", f"{c['share']:.1%}", in_words(c["traits"])]) for c in clusters
     )
     centers = ((c["cluster"], map(figure, list(c["center"].values())[:_MOST_COLUMNS])) for c in clusters)
-    typical = (
-        (
-            c["cluster"],
-            [
-                f"{c['typical_row']:,}",
-                *(cell[:60] for cell in table.row(c["typical_row"] - 1)[:_MOST_COLUMNS]),
-            ],
-        )
-        for c in clusters
-        if c["typical_row"]
-    )
+    typical = _typical_rows(table, clusters)
     notes = "".join(f"<li>{_text(note)}</li>" for note in summary["notes"])
-    flat = matrix.restore(matrix.X) if len(names) <= 2 else None
+    flat = matrix.preparation.restore(X) if len(names) <= 2 else None
     page = f"""<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -120,9 +123,9 @@ compared on {counted(len(summary["used"]), "column")} by {_text(summary["metric"
 {_table(["rows", "share", "what sets it apart"], overview, "traits")}
 <h2>Map and sizes</h2>
 <p>Each dot is a row.{" Clusters that overlap in this flat view may still lie apart." * (flat is None)}</p>
-<div class="pair">{_svg(plot.scatter(model, matrix.X, names, flat))}{_svg(plot.sizes(model))}</div>
+<div class="pair">{_svg(plot.scatter(model, X, names, flat))}{_svg(plot.sizes(model))}</div>
 <h2>Profiles</h2><p>Red is above the average row, and blue is below it.</p>
-{_svg(plot.profiles(model, matrix.X, names, matrix.weights))}
+{_svg(plot.profiles(model, X, names, matrix.weights))}
 <h2>Centers</h2><p>In the table's own units.</p>
 {_table(names[:_MOST_COLUMNS], centers)}
 <h2>Typical rows</h2><p>The row nearest each center, as it stands in the table.</p>

@@ -1,232 +1,178 @@
 """`centroidal stream`."""
 
-import contextlib
-import dataclasses
 import signal
 import sys
 import time
-from typing import Any
 
 import numpy as np
 
-import centroidal
-
-from ..arrays import Array
-from ..estimators.saving import load_with_extras, save
-from .options import ReadOptions, StreamOptions, WriteOptions
-from .output import check_targets
-from .preparation import Feature, describe, is_id, saved_features
-from .records import Records, arriving_lines
-from .spelling import find_columns
-from .terminal import counted, tell
+from ..tables.kinds import Selection
+from ..tables.learning import learn_preparation
+from ..tables.preparer import find_places
+from ..tables.stored import Batch, Batches
+from ..tables.survey import Survey
+from ..tables.table import Part, ReadOptions
+from ..tables.text import TextReader
+from ..tables.values import BadCell, ValueReader
+from ..tables.wording import counted, quoted
+from .arrivals import arriving_blocks
+from .learner import Learner
+from .options import StreamOptions, WriteOptions
+from .signals import STOPPING
+from .targets import check_targets
+from .terminal import tell
 
 _WARM_UP = 1000  # rows that the columns and their scales are learned from
 _CHECKPOINT = 1.0  # seconds
-_STALEST = 1024  # rows that may be labeled by the same centers
-
-
-class _Learner:
-    """A model, with the features that it sees."""
-
-    def __init__(self, model: Any, features: list[Feature], rows: int) -> None:
-        self.model, self.features, self.rows = model, features, rows
-        self._offsets, self._units = (
-            np.array([getattr(f, part) for f in features]) for part in ("offset", "unit")
-        )
-        self._labeler: Any = None
-
-    def label(self, X: Array, together: bool = False) -> list[int]:
-        """Learn rows and label them. The labels do not depend on how the rows were batched."""
-        X = np.clip((X - self._offsets) / self._units, -1e300, 1e300)
-        if together:
-            self.model.learn_many(X)
-            self.rows += len(X)
-            return list(self.model.predict_many(X).tolist())
-        if isinstance(self.model, centroidal.OnlineKMeans):
-            self.rows += len(X)
-            return [self.model.learn_predict_one(dict(enumerate(row))) for row in X.tolist()]
-        labels: list[int] = []
-        while len(labels) < len(X):
-            # The centers are fetched again after each thirty-second more of the stream.
-            period = min(_STALEST, 1 << max(0, self.rows.bit_length() - 6))
-            fetch = self._labeler is None or not self.rows % period
-            part = X[len(labels) :][: 1 if fetch else period - self.rows % period]
-            self.model.learn_many(part)
-            if fetch:
-                self._labeler = centroidal.OnlineKMeans(self.model.n_clusters)
-                self._labeler.centers = self.model.centers
-            labels += self._labeler.predict_many(part).tolist()
-            self.rows += len(part)
-        return labels
-
-
-def _resume(options: StreamOptions) -> tuple[_Learner, dict[str, Any]]:
-    model, extras = load_with_extras(str(options.model), {})
-    if not hasattr(model, "learn_one") or not isinstance(extras, dict) or type(extras.get("rows")) is not int:
-        raise ValueError(
-            f"{options.model} was not written by `centroidal stream`, "
-            "so it cannot be resumed. Choose another name."
-        )
-    if options.k not in (None, model.n_clusters):
-        raise ValueError(
-            f"{options.model} has k={model.n_clusters}, not {options.k}. Remove it to start over."
-        )
-    if options.halflife is not None:
-        if not isinstance(model, centroidal.OnlineKMeans):
-            raise ValueError(f"{options.model} was started without --halflife. Remove it to start over.")
-        model.halflife = options.halflife
-    tell(f"Resumed after {counted(extras['rows'], 'row')}, with the columns and scales learned then.")
-    return _Learner(model, saved_features(extras), extras["rows"]), extras
-
-
-def _learn_features(records: Records, parsed: list[Any], options: StreamOptions) -> list[Feature]:
-    names = list({key: None for record in parsed for key in record}) if records.is_json else records.names
-    named, features = find_columns(names, options.columns), []
-    left_out = {names[column]: "excluded" for column in find_columns(names, options.exclude)}
-    for column, (name, key) in enumerate(zip(names, records.keys(names), strict=True)):
-        cells, values = [records.cells(record, [key])[0] for record in parsed], []
-        for cell in cells:
-            with contextlib.suppress(ValueError):
-                values.append(records.number(cell, key))
-        numbers = np.array([value for value in values if value == value])
-        if name in left_out or (named and column not in named):
-            left_out.setdefault(name, "not chosen")
-        elif len(numbers) < max(1, len(cells) - len(values)):
-            if named:
-                raise ValueError(
-                    f"Column {name!r} does not begin with numbers, and a stream takes only those."
-                )
-            left_out[name] = "text" if len(values) < len(cells) else "empty at first"
-        elif not named and is_id(
-            name, numbers, list(map(str, cells)), (numbers.min(), numbers.max(), len(numbers))
-        ):
-            left_out[name] = "an id"
-        else:
-            features.append(Feature.learn(name, numbers, options.scale))
-    if not features:
-        raise ValueError(f"No column of {names} can be used. Name some with --columns.")
-    for note in describe(features, left_out, {}):
-        tell("Missing cells are left out of their row's distances." if note.startswith("Filled") else note)
-    return features
+_PATIENCE = 0.5  # seconds for which lines wait for more, to show the layout or to close a quoted cell
 
 
 class _Session:
-    def __init__(self, source: ReadOptions, options: StreamOptions) -> None:
-        self.source, self.options, self.line = source, options, 0
-        self.learner: _Learner | None = None
-        extras: dict[str, Any] = {}
+    def __init__(self, reading: ReadOptions, options: StreamOptions) -> None:
+        self._reading = reading
+        self._options = options
+        self._learner: Learner | None = None
         if options.model and options.model.exists():
-            self.learner, extras = _resume(options)
-        self.header, self.decimal = list(map(str, extras.get("header", []))), extras.get("decimal")
-        self.opening: list[tuple[int, str]] = []  # numbered lines, until the layout is clear
-        if self.learner is None and options.k is None:
+            self._learner = Learner.resume(options.model, options)
+            rows = counted(self._learner.rows, "row")
+            tell(f"Resumed after {rows}, with the columns and scales learned then.")
+        elif options.k is None:
             raise ValueError("Give -k, or a --model to resume.")
-        self.records: Records | None = None
-        self.waiting: list[tuple[int, Any]] = []  # numbered lines, parsed or None
-        self.saved = self.learner.rows if self.learner else 0
+        self._saved_rows = self._learner.rows if self._learner else 0
+        known = self._learner.preparation if self._learner else None
+        expected = (known.header or [column.name for column in known.columns]) if known else []
+        self._text = TextReader(reading, expected, is_stream=True)
+        self._waiting_since: float | None = None  # for text that the reader holds back
+        self._first_batches: list[Batch] = []  # until the columns are chosen
+        self._values: ValueReader | None = None  # from then on
+        self._problems: dict[int, str] = {}  # of the batch in hand, by row
 
-    def take(self, lines: list[str], last: bool = False) -> None:
-        numbered = [(number, line) for number, line in enumerate(lines, self.line + 1) if line.strip()]
-        self.line += len(lines)
-        numbered = numbered if self.records else self._begin(numbered, last)
-        for number, line in numbered:
-            assert self.records is not None
-            try:
-                self.waiting.append((number, self.records.parse(line)))
-            except ValueError as error:
-                tell(f"Skipped line {number}: {error}.")
-                self.waiting.append((number, None))
-        if self.records is not None and (self.learner or self._start(self.records, last)):
-            self._answer(self.records, len(self.waiting))
+    def take(self, block: bytes | None) -> None:
+        """An empty block ends the input. None says that nothing has come for a while."""
+        if block is not None:
+            self._text.add(block)
+        is_overdue = self._waiting_since is not None and time.monotonic() > self._waiting_since + _PATIENCE
+        if is_overdue and (self._learner or not self._options.scale):
+            self._text.settle_early()
+        batch = self._text.take(closes_quotes=is_overdue and block is None)
+        if not self._text.waiting:
+            self._waiting_since = None
+        elif self._waiting_since is None or (batch and batch.n):
+            self._waiting_since = time.monotonic()
+        if batch and batch.n:
+            if self._values:
+                self._answer(batch)
+            else:
+                self._first_batches.append(batch)
+        if self._first_batches:
+            self._start(has_ended=block == b"")
 
-    def _begin(self, numbered: list[tuple[int, str]], last: bool) -> list[tuple[int, str]]:
-        """The lines of data, once it is clear where titles and the header end."""
-        seen, records = len(self.opening) - last, Records(self.source)
-        self.opening += numbered
-        for count in range(max(seen, 0) + 1, len(self.opening) + 1):
-            first = records.begin([line for _, line in self.opening[:count]], self.header, last)
-            if first is not None:
-                self.records, records.decimal = records, records.decimal or self.decimal
-                if first > (not records.is_json):
-                    tell(f"Skipped the lines above the table, from {self.opening[0][1][:40]!r}.")
-                return self.opening[first:]
-        return []
+    def stop(self) -> None:
+        """Answer the whole lines that are in hand. One that was cut short is no row."""
+        self._text.drop_unfinished_line()
+        self.take(b"")
 
-    def _start(self, records: Records, last: bool) -> bool:
-        options = self.options
-        count = (
-            _WARM_UP
-            if options.scale
-            else next((i + 1 for i, (_, record) in enumerate(self.waiting) if record), 1)
-        )
-        parsed = [record for _, record in self.waiting[:count] if record]
-        if not parsed or (len(self.waiting) < count and not last):
-            if not parsed and (last or len(self.waiting) >= _WARM_UP) and self.waiting:
-                raise ValueError("No line could be read. A stream takes one CSV row or JSON object a line.")
-            return False
-        k, seed = options.k or 1, options.seed
-        model = (
-            centroidal.StreamKMeans(k, random_state=seed)
-            if options.halflife is None
-            else centroidal.OnlineKMeans(k, options.halflife, seed=seed)
-        )
-        records.settle_decimal(parsed)
-        self.learner = _Learner(model, _learn_features(records, parsed, options), 0)
-        self._answer(records, count, together=True)
-        return True
+    def _start(self, has_ended: bool) -> None:
+        """Choose the columns and answer the first rows, once there are enough of those."""
+        batches = self._first_batches
+        is_good = np.array([row not in batch.problems for batch in batches for row in range(batch.n)])
+        if not is_good[:_WARM_UP].any():
+            if has_ended or len(is_good) >= _WARM_UP:
+                raise ValueError("No line could be read. A stream takes CSV rows, or one JSON object a line.")
+            return
+        count = _WARM_UP if self._options.scale and not self._learner else int(is_good.argmax()) + 1
+        is_whole = has_ended and len(is_good) <= count
+        if len(is_good) < count and not has_ended:
+            return
+        first, *later = _cut_after(batches, count)
+        self._first_batches = []
+        is_new = self._learner is None
+        self._open(first, is_whole)
+        self._answer(first, together=is_new)
+        for batch in later:
+            self._answer(batch)
 
-    def _answer(self, records: Records, count: int, together: bool = False) -> None:
-        """Print a line for each of the first `count` waiting rows. It is empty for a bad one."""
-        assert self.learner is not None
-        keys = records.keys([f.column for f in self.learner.features])
-        taken, self.waiting, blank, rows = (
-            self.waiting[:count],
-            self.waiting[count:],
-            [np.nan] * len(keys),
-            [],
-        )
-        for line, record in taken:
-            try:
-                rows.append(blank if record is None else records.numbers(record, keys))
-            except ValueError as error:
-                tell(f"Skipped line {line}: {error}.")
-                rows.append(blank)
-        X = np.array(rows).reshape(-1, len(keys))
-        usable = ~np.isnan(X).all(axis=1)
-        labels = iter(self.learner.label(X[usable], together))
+    def _open(self, first: Batch, is_whole: bool) -> None:
+        good = Batches()
+        good.add(first.without_problems())
+        table = self._text.table(good)
+        if self._learner is None:
+            self._learner = self._new_learner(Survey(table), is_whole)
+        else:
+            for note in table.notes:
+                tell(note)
+        learner = self._learner
+        places = find_places(learner.preparation, table)
+        if self._reading.decimal:
+            learner.styles = [style._replace(decimal=self._reading.decimal) for style in learner.styles]
+        self._values = ValueReader(table, places, learner.preparation.columns, learner.styles, self._skip)
+
+    def _new_learner(self, survey: Survey, is_whole: bool) -> Learner:
+        options = self._options
+        selection = Selection(options.columns, options.exclude, scale=options.scale, takes_categories=False)
+        learned = learn_preparation(survey, selection, lambda _: None, is_whole)
+        preparation = learned.preparation
+        for note in preparation.describe(learned.left_out, None) + learned.notes:
+            tell(note)
+        # The rows to come may have marks in a column that has had none.
+        found = map(survey.loose_style, find_places(preparation, survey.table))
+        styles = [style._replace(decimal=style.decimal or survey.table_decimal()) for style in found]
+        return Learner.start(options, preparation, styles)
+
+    def _skip(self, cell: BadCell) -> None:
+        self._problems.setdefault(cell.row, f"{quoted(cell.text)} in column {cell.column!r} {cell.reason}")
+
+    def _answer(self, batch: Batch, together: bool = False) -> None:
+        """Print a line for each row. It is empty for a bad one."""
+        assert self._learner is not None and self._values is not None
+        self._problems = {row: f"it {problem}" for row, problem in batch.problems.items()}
+        cells = {place: batch.column(place) for place in self._values.places}
+        values = self._values.read(Part(0, batch.n, cells))
+        usable = ~np.isnan(values).all(axis=1)
+        for row, problem in sorted(self._problems.items()):
+            tell(f"Skipped line {batch.lines[row]}: {problem}.")
+            usable[row] = False
+        label = self._learner.label_together if together else self._learner.label
+        labels = iter(label(values[usable]))
         sys.stdout.write("".join(f"{next(labels)}\n" if flag else "\n" for flag in usable.tolist()))
         sys.stdout.flush()
 
-    def checkpoint(self) -> None:
-        if self.options.model and self.learner and self.records and self.learner.rows > self.saved:
-            features = list(map(dataclasses.asdict, self.learner.features))
-            save(
-                self.learner.model,
-                self.options.model,
-                {
-                    "features": features,
-                    "rows": self.learner.rows,
-                    "header": self.records.names,
-                    "decimal": self.records.decimal,
-                },
-            )
-            self.saved = self.learner.rows
+    def checkpoint(self) -> bool:
+        """Whether there is a model yet."""
+        if self._options.model and self._learner and self._learner.rows > self._saved_rows:
+            self._learner.save(self._options.model)
+            self._saved_rows = self._learner.rows
+        return self._learner is not None
 
 
-def run(source: ReadOptions, options: StreamOptions) -> None:
+def _cut_after(batches: list[Batch], count: int) -> list[Batch]:
+    """The first so many rows as one batch, and then the others."""
+    first = []
+    later = []
+    for batch in batches:
+        taken = min(count, batch.n)
+        first.append(batch.cut(0, taken))
+        later.append(batch.cut(taken, batch.n))
+        count -= taken
+    return [Batch.joined([batch for batch in first if batch.n]), *(batch for batch in later if batch.n)]
+
+
+def run(reading: ReadOptions, options: StreamOptions) -> None:
     check_targets(["-"], WriteOptions(None, False, options.model))
-    session, stops, due = _Session(source, options), [], 0.0
-    for number in signal.SIGINT, signal.SIGTERM:  # finish the rows in hand, and save
-        signal.signal(number, lambda number, _: stops.append(number))
+    session = _Session(reading, options)
+    stops: list[int] = []
+    for number in signal.SIGINT, *STOPPING:  # finish the rows in hand, and save
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, lambda number, _: stops.append(number))
+    due = 0.0
     try:
-        for lines in arriving_lines(source.encoding, _CHECKPOINT / 4):
-            session.take(lines)
+        for block in arriving_blocks(_PATIENCE / 4):
+            session.take(block)
             if stops:
+                session.stop()
                 break
-            if time.monotonic() >= due and session.learner:
-                session.checkpoint()
+            if time.monotonic() >= due and session.checkpoint():
                 due = time.monotonic() + _CHECKPOINT
-        session.take([], last=True)
     except BrokenPipeError:
         session.checkpoint()
         raise

@@ -1,14 +1,15 @@
 """The clusters in words and figures, for the terminal, for JSON and for the report."""
 
+import itertools
 from typing import IO, Any
 
 import numpy as np
 
 from ..arrays import Array
 from ..profiles import standouts
-from .matrix import Matrix
+from ..tables.learning import Matrix
+from ..tables.wording import counted, printable
 from .options import FitOptions
-from .terminal import counted, printable
 
 _NOTABLE = 0.4  # standard deviations from the overall mean
 _MOST_TRAITS = 3
@@ -19,11 +20,11 @@ def figure(value: float) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
 
 
-def _traits(matrix: Matrix, scores: Array) -> list[dict[str, Any]]:
+def _traits(names: list[str], scores: Array) -> list[dict[str, Any]]:
     notable = [
         f for f in np.argsort(-np.abs(scores), kind="stable")[:_MOST_TRAITS] if abs(scores[f]) >= _NOTABLE
     ]
-    return [{"column": matrix.features[f].name, "deviations": round(float(scores[f]), 6)} for f in notable]
+    return [{"column": names[f], "deviations": round(float(scores[f]), 6)} for f in notable]
 
 
 def in_words(traits: list[dict[str, Any]]) -> str:
@@ -35,13 +36,16 @@ def in_words(traits: list[dict[str, Any]]) -> str:
 
 
 def summarize(model: Any, matrix: Matrix, options: FitOptions, choice: Any) -> dict[str, Any]:
-    k, names, numbers = model.n_clusters, [f.name for f in matrix.features], np.flatnonzero(matrix.usable)
+    k = model.n_clusters
+    preparation = matrix.preparation
+    names = preparation.features
+    numbers = np.flatnonzero(matrix.usable)
     scores, sizes = (
         standouts(matrix.X, model.labels_, k, matrix.weights),
         np.bincount(model.labels_, minlength=k),
     )
     centers = [
-        [float(f"{value:.12g}") for value in center] for center in matrix.restore(model.cluster_centers_)
+        [float(f"{value:.12g}") for value in center] for center in preparation.restore(model.cluster_centers_)
     ]
     clusters = [
         {
@@ -50,7 +54,7 @@ def summarize(model: Any, matrix: Matrix, options: FitOptions, choice: Any) -> d
             **({} if matrix.weights is None else {"weight": float(model.cluster_sizes_[j])}),
             "share": float(model.cluster_sizes_[j] / model.cluster_sizes_.sum()),
             "center": dict(zip(names, centers[j], strict=True)),
-            "traits": _traits(matrix, scores[j]),
+            "traits": _traits(names, scores[j]),
             "typical_row": int(numbers[model.exemplars_[j]]) + 1 if model.exemplars_[j] >= 0 else None,
         }
         for j in range(k)
@@ -62,10 +66,10 @@ def summarize(model: Any, matrix: Matrix, options: FitOptions, choice: Any) -> d
         "rows": len(matrix.usable),
         "unlabeled": len(matrix.usable) - len(numbers),
         "cost": model.inertia_ if np.isfinite(model.inertia_) else None,
-        "used": list(dict.fromkeys(f.column for f in matrix.features)),
+        "used": [column.name for column in preparation.columns],
         "left_out": matrix.left_out,
         "filled": matrix.filled,
-        "scaled": [f.name for f in matrix.features if f.formula != f.name],
+        "scaled": list(itertools.compress(names, preparation.is_scaled)),
         "clusters": clusters,
     }
     if choice is not None:

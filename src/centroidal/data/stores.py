@@ -13,6 +13,7 @@ import numpy as np
 
 from .. import shards
 from ..arrays import Array, native_type
+from .file_rows import FileRows
 from .inputs import read_rows
 from .npy_rows import NpyRows
 
@@ -45,7 +46,9 @@ class Store(NamedTuple):
 def is_store(X: Any) -> bool:
     if isinstance(X, np.ndarray):
         return is_large_map(X)
-    return shards.names_files(X) or type(X).__module__.partition(".")[0] in ("zarr", "h5py")
+    if isinstance(X, FileRows) or shards.names_files(X):
+        return True
+    return type(X).__module__.partition(".")[0] in ("zarr", "h5py")
 
 
 def is_large_map(X: Array) -> bool:
@@ -73,6 +76,8 @@ def _users_map(X: Array) -> np.memmap | None:
 def open_store(X: Any) -> Store:
     if isinstance(X, np.ndarray):
         return array_store(X, getattr(_users_map(X), "filename", None) or "X")
+    if isinstance(X, FileRows):
+        return array_store(X)._replace(is_slow=False)
     if not shards.names_files(X):
         return array_store(X, X)
     files = shards.find_shards(X)
@@ -134,7 +139,7 @@ def _npy_store(files: list[Path]) -> Store:
 
 
 def _parquet_store(files: list[Path]) -> Store:
-    from .parquet_rows import ParquetRows  # imports DuckDB
+    from .parquet_rows import ParquetRows  # imports Arrow
 
     rows = ParquetRows(files, CHUNK_VALUES)
     d = len(rows.names)

@@ -14,6 +14,7 @@ PUBLIC_NAMES = {
     "k_means": "k_means",
     "load": "saving",
 }
+_LOADED_NAMES = {"Segmenter": "segmenter"}  # classes that only `load` gives
 
 
 def import_numba() -> None:
@@ -26,4 +27,5 @@ def import_numba() -> None:
 
 def import_public(name: str) -> Any:
     import_numba()
-    return getattr(import_module(f".{PUBLIC_NAMES[name]}", __name__), name)
+    module = (PUBLIC_NAMES | _LOADED_NAMES)[name]
+    return getattr(import_module(f".{module}", __name__), name)

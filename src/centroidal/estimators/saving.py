@@ -1,4 +1,4 @@
-"""Saving and loading the five classes."""
+"""Saving and loading models."""
 
 import inspect
 import os
@@ -11,6 +11,7 @@ import numpy as np
 from .. import archive
 from ..arrays import is_dask, to_host
 from . import import_public
+from .migrations import migrated
 
 PathLike = str | os.PathLike[str]
 _ARRAY_OPTIONS = "init", "metric_params"  # in which a user may put a piece of lazy training data
@@ -24,7 +25,7 @@ class Saveable:
 
     def save(self, path: PathLike) -> None:
         """Write the model as arrays and JSON, all at once or not at all. `centroidal.load` opens it."""
-        save(self, path)
+        archive.write(path, export_model(self))
 
 
 class _NoLabels:
@@ -84,7 +85,7 @@ def _computed_options(model: Saveable, options: dict[str, Any]) -> dict[str, Any
     return computed
 
 
-def save(model: Saveable, path: PathLike, extras: dict[str, Any] | None = None) -> None:
+def export_model(model: Saveable) -> dict[str, Any]:
     """A function cannot be saved, so only its option's name is."""
     state = model._export()
     state["options"] = _computed_options(model, state["options"])
@@ -92,8 +93,7 @@ def save(model: Saveable, path: PathLike, extras: dict[str, Any] | None = None) 
         state["fitted"] = _computed(state["fitted"])
     functions = [name for name, value in state["options"].items() if callable(value)]
     options = {name: _plain(name, value) for name, value in state["options"].items() if name not in functions}
-    content = {"class": model._saved_as, "functions": functions, "model": state | {"options": options}}
-    archive.write(path, content | {"extras": extras})
+    return {"class": model._saved_as, "functions": functions, "model": state | {"options": options}}
 
 
 def _plain(name: str, option: Any) -> Any:
@@ -104,30 +104,18 @@ def _plain(name: str, option: Any) -> Any:
     return to_host(option)
 
 
-def load_with_extras(path: PathLike, functions: dict[str, Any]) -> tuple[Any, Any]:
-    """The model, and what the command line saved beside it."""
-    content = archive.read(path)
-    try:
-        kind = import_public(content["class"])
-        require(issubclass(kind, Saveable), "class")
-        missing = sorted(set(content["functions"]) - {"init"} - set(functions))
-        unknown = sorted(set(functions) - set(content["functions"]))
-        if not missing and not unknown:
-            state = content["model"]
-            return kind._restore(state | {"options": state["options"] | functions}), content["extras"]
-    except Exception as error:  # a file can be wrong in any field
-        raise archive.ModelFileError(f"{path} is damaged ({error!r}).") from None
-    if missing:
-        raise ValueError(
-            f"{path} was fitted with a function. Give it again, as load(path, {missing[0]}=...)."
-        )
-    raise ValueError(f"{path} was not fitted with a function for {unknown[0]}.")
+def restore_model(content: dict[str, Any], functions: dict[str, Any]) -> Any:
+    kind = import_public(content["class"])
+    require(issubclass(kind, Saveable), "class")
+    state = content["model"]
+    return kind._restore(state | {"options": state["options"] | functions})
 
 
 def load(path: PathLike, **functions: Callable[..., Any]) -> Any:
     """Open a saved model. No code from the file is run.
 
     A model that was fitted with a function takes it again, as in `load(path, metric=distance)`.
+    One from the command line comes with its preparation, and takes tables as they are.
 
     >>> import tempfile, centroidal
     >>> with tempfile.TemporaryDirectory() as folder:
@@ -135,7 +123,20 @@ def load(path: PathLike, **functions: Callable[..., Any]) -> Any:
     ...     load(f"{folder}/model").predict([[8]]).tolist()
     [1]
     """
-    return load_with_extras(path, functions)[0]
+    content, version = archive.read(path)
+    try:
+        content = migrated(content, version)
+        missing = sorted(set(content["functions"]) - {"init"} - set(functions))
+        unknown = sorted(set(functions) - set(content["functions"]))
+        if not missing and not unknown:
+            return restore_model(content, functions)
+    except Exception as error:  # a file can be wrong in any field
+        raise archive.ModelFileError(f"{path} is damaged ({error!r}).") from None
+    if missing:
+        raise ValueError(
+            f"{path} was fitted with a function. Give it again, as load(path, {missing[0]}=...)."
+        )
+    raise ValueError(f"{path} was not fitted with a function for {unknown[0]}.")
 
 
 def require(holds: Any, what: str) -> None:
