@@ -2,11 +2,38 @@
 
 import argparse
 
-from . import against, commands, cores, data, doors, gpu, large, lloyd, medoids, online, search, variants
+from . import (
+    against,
+    commands,
+    cores,
+    data,
+    doors,
+    gpu,
+    large,
+    lloyd,
+    medoids,
+    online,
+    search,
+    tables,
+    variants,
+)
 
 SUITES = {
     suite.__name__: suite
-    for module in (lloyd, search, cores, variants, medoids, online, commands, large, gpu, doors, against)
+    for module in (
+        lloyd,
+        search,
+        cores,
+        variants,
+        medoids,
+        online,
+        tables,
+        commands,
+        large,
+        gpu,
+        doors,
+        against,
+    )
     for suite in module.SUITES
 }
 

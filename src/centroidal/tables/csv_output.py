@@ -19,6 +19,7 @@ from .wording import counted, printable
 
 _FORMULA = r"^(\s*[=+@-]\s*\S|[\t\r])"
 _MAY_BEGIN_FORMULA = np.isin(np.arange(256), list(b"=+@- \t\r\n\f"))  # by a cell's first byte
+_DIGITS_AND_MARKS = b"0123456789.,"
 _MOST_PARTS_AT_ONCE = 8  # each takes several times its size while it is being written
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -82,9 +83,12 @@ class CsvWriter:
 def _guard_formulas(cells: Cells) -> tuple[Cells, int]:
     """Put an apostrophe before text that a spreadsheet would run. A number, however it is spelled, is not."""
     data, bounds = bytes_of(cells)
-    if not len(data):
+    first_bytes = data[bounds[:-1][bounds[:-1] < bounds[1:]]]
+    signs = np.count_nonzero(first_bytes == ord("-"))
+    others = data.tobytes().translate(None, _DIGITS_AND_MARKS)
+    if others == b"-" * signs:  # a column of numbers, quickly
         return cells, 0
-    places = np.flatnonzero(_MAY_BEGIN_FORMULA[data.take(bounds[:-1], mode="clip")] & (np.diff(bounds) > 0))
+    places = np.flatnonzero(np.diff(bounds))[_MAY_BEGIN_FORMULA[first_bytes]]
     if len(places):
         places = places[~are_numbers(cells.take(places))]
     if len(places):

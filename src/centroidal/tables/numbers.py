@@ -29,7 +29,8 @@ _GAPS = " \u00a0\u202f\u2009\u3000"
 SPACES = _GAPS + "\t"
 
 _FLAG = "[bcdefnpruz]{1,3}"  # Eurostat's letters for a break in a series, an estimate and so on
-_SUFFIX = rf"[{_GAPS}](?P<suffix>[\pL°][\pL°²³/]{{0,11}})[.,]?$"  # a unit or a flag
+_LETTERS = r"A-Za-z°µ\x{c0}-\x{1fff}\x{3001}-\x{d7ff}"  # near enough; the exact class is slow to compile
+_SUFFIX = rf"[{_GAPS}](?P<suffix>[{_LETTERS}][{_LETTERS}²³/]*)[.,]?$"  # a unit or a flag
 _MAGNITUDES = frozenset(["k", "m", "mm", "mn", "bn", "mio", "mrd", "thousand", "million", "billion"])
 
 # Applied in order, these leave a sign, digits and marks.
@@ -44,7 +45,8 @@ _GROUPING = f"[,'\u2019{_GAPS}]"
 _WHOLE = rf"\d+|[1-9]\d{{0,2}}({_GROUPING}\d{{3}})+|[1-9]\d?(,\d\d)+,\d{{3}}"  # the last is India's
 _NUMBER = rf"^[+-]?(({_WHOLE})(\.\d*)?|\.\d+)([eE][+-]?\d+)?$"
 _PLAIN = r"^-?\d+(\.\d+)?([eE][+-]?\d+)?$"
-_MAY_BE_NUMBER = r"^\PL*\d"
+_MAY_BE_NUMBER = r"^[^A-Za-z]*\d"
+_PROBED = 64  # cells
 _SWAPPED_MARKS = bytes.maketrans(b".,", b",.")
 
 
@@ -94,7 +96,7 @@ def readings(cells: Cells) -> Readings:
     may_be = flags(pc.match_substring_regex(trimmed, _MAY_BE_NUMBER))
     tidied = trimmed.filter(may_be)
     found = pc.extract_regex(lower.filter(may_be), _SUFFIX).flatten()[0].fill_null("")
-    singular = pc.replace_substring_regex(found, r"(\pL{2})s$", r"\1")
+    singular = pc.replace_substring_regex(found, "([a-z]{2})s$", r"\1")
     suffixes = pc.replace_with_mask(pa.repeat("", len(cells)), pa.array(may_be), singular)
     for pattern, replacement in _TIDYING:
         tidied = pc.replace_substring_regex(tidied, pattern, replacement)
@@ -120,6 +122,11 @@ def _cast(plain: Cells) -> Array:
     return np.asarray(plain.cast(pa.float64()))
 
 
+def _cast_with_blanks(plain: Cells) -> Array:
+    is_blank = pc.is_in(plain, pa.array(_USUAL_MISSING))
+    return _cast(pc.if_else(is_blank, "nan", plain) if is_blank.true_count else plain)
+
+
 def read_numbers(cells: Cells, style: Style) -> Array:
     """The values: NaN where a cell is missing, and infinity where it is no number in this style.
 
@@ -128,8 +135,8 @@ def read_numbers(cells: Cells, style: Style) -> Array:
     plain = _swap_marks(cells) if style.decimal == "comma" else cells
     if not style.unit:
         with contextlib.suppress(pa.ArrowInvalid):
-            is_blank = pc.is_in(plain, pa.array(_USUAL_MISSING))
-            return _cast(pc.if_else(is_blank, "nan", plain) if is_blank.true_count else plain)
+            _cast_with_blanks(plain[:_PROBED])  # a cast that fails is slow, as it goes on to the end
+            return _cast_with_blanks(plain)
     is_plain = flags(pc.match_substring_regex(plain, _PLAIN))
     others = cells.filter(~is_plain).dictionary_encode()
     values = np.empty(len(cells))
@@ -152,12 +159,9 @@ def _in_style(found: Readings, style: Style) -> Array:
 
 
 def are_numbers(cells: Cells) -> Array:
-    """Which cells are finite numbers, in any style."""
-    try:
-        return np.asarray(np.isfinite(_cast(cells)))
-    except pa.ArrowInvalid:
-        distinct = shapes_of(cells).dictionary_encode()
-        return np.asarray(readings(distinct.dictionary).is_number[np.asarray(distinct.indices)])
+    """Which cells are numbers, in any style."""
+    distinct = shapes_of(cells).dictionary_encode()
+    return np.asarray(readings(distinct.dictionary).is_number[np.asarray(distinct.indices)])
 
 
 def shapes_of(cells: Cells) -> Cells:

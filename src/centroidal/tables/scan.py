@@ -8,11 +8,12 @@ from ..arrays import Array
 from ..data import stores
 from ..data.file_rows import FileRows
 from ..slabs import slabs
-from ..threads import pipelined
+from ..threads import pipelined, spread
 from .table import Part
 from .values import ValueReader
 
 _SAMPLE_SHARE = 4  # the sample of a large table takes one part in so many of the memory for a small one
+_CYCLES_A_VALUE = 60
 _SLAB_VALUES = 2**18  # of columns whose statistics are taken together, within the cache
 
 
@@ -63,30 +64,44 @@ def scan_values(reader: ValueReader) -> Scan:
 
 
 def learn_scales(scan: Scan, features: Array, is_scaled: Array) -> tuple[Array, Array, Array]:
-    """The median of each of some features, with the offset and the unit that standardize it if it is to be.
-
-    Those are the mean and the standard deviation, once the median has filled the gaps.
-    """
+    """The median of each of some features, and the offset and unit that standardize it if it `is_scaled`."""
     fills = np.empty(len(features))
     offsets = np.zeros(len(features))
     units = np.ones(len(features))
-    for run in slabs(len(features), len(scan.sample), _SLAB_VALUES):
-        chosen = features[run]
-        values = np.array(scan.sample.T[chosen], np.float64, order="C")
-        # The sample may have missed the few rows that have a value, or that differ.
-        is_flat = ~(np.fmin.reduce(values, axis=1) < np.fmax.reduce(values, axis=1))
-        values[is_flat, 0] = np.nan_to_num(scan.lows[chosen][is_flat])
-        is_missed = is_flat & (scan.lows[chosen] < scan.highs[chosen])
-        values[is_missed, -1] = scan.highs[chosen][is_missed]
-        missing = np.isnan(values)
-        fills[run] = np.nanmedian(values, axis=1) if missing.any() else np.median(values, axis=1)
-        if not is_scaled[run].any():
-            continue
-        gaps = np.where(missing, 0, values - fills[run, None])
-        sizes = np.abs(gaps).max(axis=1)  # dividing by them keeps the squares from overflowing
-        sizes[sizes == 0] = 1
-        gaps /= sizes[:, None]
-        deviations = gaps.std(axis=1) * sizes
-        offsets[run] = np.where(is_scaled[run], fills[run] + gaps.mean(axis=1) * sizes, 0)
-        units[run] = np.where(is_scaled[run] & (deviations > 0), deviations, 1)
+    runs = list(slabs(len(features), len(scan.sample), _SLAB_VALUES))
+
+    def learn(start: int, stop: int) -> None:
+        for run in runs[start:stop]:
+            values = _sampled(scan, features[run])
+            has_gaps = scan.has_gaps and bool(np.isnan(values).any())
+            fills[run] = np.nanmedian(values, axis=1) if has_gaps else np.median(values, axis=1)
+            if is_scaled[run].any():
+                means, deviations = _moments(values, fills[run], has_gaps)
+                offsets[run] = np.where(is_scaled[run], means, 0)
+                units[run] = np.where(is_scaled[run] & (deviations > 0), deviations, 1)
+
+    spread(learn, len(runs), _CYCLES_A_VALUE * len(features) * len(scan.sample), None)
     return fills, offsets, units
+
+
+def _sampled(scan: Scan, features: Array) -> Array:
+    """(features, rows). A feature gains its few values that differ, if the sample missed those."""
+    values = np.asarray(scan.sample.T[features], np.float64, order="C")
+    lows = scan.lows[features]
+    highs = scan.highs[features]
+    is_flat = ~(np.fmin.reduce(values, axis=1) < np.fmax.reduce(values, axis=1))
+    values[is_flat, 0] = np.nan_to_num(lows[is_flat])
+    is_missed = is_flat & (lows < highs)
+    values[is_missed, -1] = highs[is_missed]
+    return values
+
+
+def _moments(values: Array, medians: Array, has_gaps: bool) -> tuple[Array, Array]:
+    """The mean and the standard deviation of each row, once its median has filled its gaps."""
+    gaps = values - medians[:, None]
+    if has_gaps:
+        gaps[np.isnan(gaps)] = 0
+    sizes = np.maximum(gaps.max(axis=1), -gaps.min(axis=1))
+    sizes[sizes == 0] = 1
+    gaps /= sizes[:, None]  # so that the squares cannot overflow
+    return medians + gaps.mean(axis=1) * sizes, gaps.std(axis=1) * sizes

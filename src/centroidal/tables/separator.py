@@ -14,6 +14,7 @@ from .splitting import NO_SEPARATOR, WHITE_SPACE, Row, split_rows
 
 _MARKS = "\t", ";", "|", ","  # a tie goes to the first, which is the less likely to be within a cell
 _HINT = re.compile(r'"?sep=(.)"?[ \t,;]*(\r\n?|\n)')  # a first line that Excel understands
+_LONGEST = 200  # characters of a cell that are looked at; no number is so long
 _MOST_OF_THE_ROWS = 0.7  # a separator is in at least this share, though titles and notes may lack it
 
 
@@ -41,6 +42,8 @@ def find_separator(head: str) -> str:
     """From a table's first lines."""
     splits = {mark: split_rows(head, mark).rows for mark in _MARKS if mark in head}
     splits = {mark: rows for mark, rows in splits.items() if _is_throughout(rows)}
+    if splits:
+        check_columns(min(map(usual_width, splits.values())))  # before any time is spent on their cells
     fits = {mark: _fit(rows) for mark, rows in splits.items()}
     best = max(fits, key=fits.__getitem__, default=None)
     # Any text has spaces, so they must do better in one way, and no worse in the other.
@@ -52,7 +55,6 @@ def find_separator(head: str) -> str:
             best = WHITE_SPACE
     if best is None or (best in (",", WHITE_SPACE) and _is_one_column(head, splits[best])):
         return NO_SEPARATOR
-    check_columns(usual_width(splits[best]))
     return best
 
 
@@ -76,14 +78,14 @@ def _is_throughout(rows: list[Row]) -> bool:
 def _fit(rows: list[Row]) -> _Fit:
     width = usual_width([row for row in rows if len(row.cells) > 1])
     even = [row for row in rows if len(row.cells) == width]
-    cells = pa.array([cell for row in even for cell in row.cells[:JUDGED_COLUMNS]], TEXT)
+    cells = pa.array([cell[:_LONGEST] for row in even for cell in row.cells[:JUDGED_COLUMNS]], TEXT)
     numbers = "".join(cells.filter(are_numbers(cells)).to_pylist())
     return _Fit(len(even), sum(map(numbers.count, "0123456789")))
 
 
 def _is_one_column(head: str, rows: list[Row]) -> bool:
     """Whether the lines are numbers such as `1,5` or `36 months`, under a name that is not split."""
-    lines = [row.cells[0] for row in split_rows(head, NO_SEPARATOR).rows]
+    lines = [row.cells[0][:_LONGEST] for row in split_rows(head, NO_SEPARATOR).rows]
     if len(lines) != len(rows):
         return False
     is_number = are_numbers(pa.array(lines, TEXT))

@@ -12,15 +12,17 @@ import pyarrow.compute as pc
 
 from ..arrays import Array
 from ..parquet import holds_numbers, holds_vectors
+from ..threads import spread
 from .cells import Cells, as_text, end_to_end, flags, groups, is_mixed, is_text, true_numbers
 from .numbers import Decimal, Style, is_flag, is_magnitude, readings, shapes_of
 from .table import Part, Table
 from .vectors import vector_length
-from .wording import quoted
+from .wording import listing, quoted
 
 _ENOUGH_CELLS = 1000  # to tell a column's kind by
 _LONGEST_NUMBER = 100  # bytes, with any spaces; a longer cell is taken for text unseen
 _LEAST_THOUSANDS = 3  # cells such as 1.234 that, beside such as 987, may well count thousands
+_CYCLES_A_CELL = 200
 _EXAMPLE = "1,234"
 
 
@@ -68,7 +70,7 @@ class Profile:
     @property
     def unit(self) -> str:
         """The word that follows at least half of its numbers."""
-        for suffix, count in self.suffixes.most_common(1):
+        for suffix, count in self.suffixes.most_common(1) if self.suffixes else ():
             is_enough = count == self.numbers if is_magnitude(suffix) else 2 * count >= self.numbers
             if is_enough and not is_flag(pa.array([suffix]))[0]:
                 return suffix
@@ -133,9 +135,14 @@ class Survey:
                 profile.filled += len(cells) - cells.null_count
             else:
                 texts.append(column)
-        for group in groups(len(texts), part.n):
-            cells = end_to_end([_to_judge(part.cells[column]) for column in texts[group]])
-            _count_cells(cells, [self._profiles[column] for column in texts[group]])
+        runs = [texts[run] for run in groups(len(texts), part.n)]
+
+        def count(start: int, stop: int) -> None:
+            for run in runs[start:stop]:
+                cells = end_to_end([_without_true_marks(part.cells[column]) for column in run])
+                _count_cells(cells, [self._profiles[column] for column in run])
+
+        spread(count, len(runs), _CYCLES_A_CELL * part.n * len(texts), None)
 
     def loose_style(self, column: int) -> Style:
         """The likeliest, even where that is in doubt."""
@@ -192,22 +199,28 @@ class Survey:
             notes.append(f"In {name}, read {mark!r} as separating thousands.")
         if style.unit:
             notes.append(f"In {name}, read the numbers without their unit, {style.unit!r}.")
+        elif profile.suffixes:
+            notes.append(
+                f"In {name}, took a letter after a number for a flag: {listing(sorted(profile.suffixes))}."
+            )
         return notes
 
 
-def _to_judge(cells: Cells) -> Cells:
-    """A true number among text says nothing of the marks, so a fraction gets a stand-in."""
+def _without_true_marks(cells: Cells) -> Cells:
+    """A true number among text says nothing of the text's marks, so a fraction gets a stand-in."""
+    if not is_mixed(cells.type):
+        return cells
     text = as_text(cells)
-    if is_mixed(cells.type):
-        stand_ins = pc.if_else(pc.ascii_is_decimal(pc.ascii_ltrim(text, "-")), text, "1e1")
-        text = pc.if_else(true_numbers(cells), stand_ins, text)
-    is_long = pc.greater(pc.binary_length(text), _LONGEST_NUMBER)
-    return pc.if_else(is_long, "text", text) if is_long.true_count else text
+    is_whole = flags(pc.ascii_is_decimal(pc.ascii_ltrim(text, "-")))
+    return pc.if_else(true_numbers(cells) & ~is_whole, "1e1", text)
 
 
 def _count_cells(cells: Cells, profiles: list[Profile]) -> None:
     """`cells` are as many of each column, end to end."""
-    encoded = shapes_of(cells).dictionary_encode()
+    is_long = pc.greater(pc.binary_length(cells), _LONGEST_NUMBER)
+    encoded = shapes_of(
+        pc.if_else(is_long, "text", cells) if is_long.true_count else cells
+    ).dictionary_encode()
     shapes = encoded.dictionary
     codes = np.asarray(encoded.indices).reshape(len(profiles), -1)
     found = readings(shapes)
