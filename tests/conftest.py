@@ -1,4 +1,7 @@
+import contextlib
+import os
 import re
+import signal
 import sys
 import warnings
 from typing import NamedTuple
@@ -22,6 +25,24 @@ class Run(NamedTuple):
     err: str
 
 
+@contextlib.contextmanager
+def reading_from(path):
+    """For `stream`, which also takes over Ctrl-C."""
+    if path is None:
+        yield
+        return
+    saved = os.dup(0)
+    handler = signal.getsignal(signal.SIGINT)
+    with open(path, "rb") as file:
+        os.dup2(file.fileno(), 0)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        os.dup2(saved, 0)
+        os.close(saved)
+
+
 @pytest.fixture
 def cli(tmp_path, monkeypatch, capfd):
     """Run a command in this process, in `tmp_path`. With `fails`, it must give one line that matches."""
@@ -29,10 +50,10 @@ def cli(tmp_path, monkeypatch, capfd):
 
     monkeypatch.chdir(tmp_path)
 
-    def run(*args, fails=None):
+    def run(*args, fails=None, stdin=None):
         monkeypatch.setattr(sys, "argv", ["centroidal", *map(str, args)])
         capfd.readouterr()
-        with warnings.catch_warnings(), pytest.raises(SystemExit) as end:
+        with reading_from(stdin), warnings.catch_warnings(), pytest.raises(SystemExit) as end:
             main()
         result = Run(*capfd.readouterr())
         assert bool(end.value.code) == bool(fails), result.err

@@ -7,7 +7,7 @@ import pandas as pd
 from samples import B
 from scipy.spatial.distance import cdist
 
-from centroidal import KMeans, KMedoids, OnlineKMeans, SoftKMeans, StreamKMeans
+from centroidal import KMeans, KMedoids, OnlineKMeans, SoftKMeans, StreamKMeans, load
 
 FOLDER = Path(__file__).parent / "saved"
 FRAME = pd.DataFrame(B, columns=["x", "y"])
@@ -60,3 +60,6 @@ if __name__ == "__main__":
     for name, (fit, rows, _) in MODELS.items():
         fit().save(folder / f"{name}.model")
         np.savez(folder / f"{name}.npz", **answers(fit(), rows))
+    (folder / "commands").mkdir()
+    for path in FOLDER.glob("v1/commands/*.model"):  # so the first release's labels hold for these too
+        load(path).save(folder / "commands" / path.name)

@@ -102,10 +102,10 @@ for command in "fit in.csv --model m -o out.csv", "predict m in.csv -o new.csv":
     sys.argv = ["centroidal", *command.split()]
     with contextlib.suppress(SystemExit):
         main()
-print(len(open("new.csv").readlines()), "sklearn" in sys.modules)
+print(len(open("new.csv").readlines()), "sklearn" in sys.modules, "pandas" in sys.modules)
 """
 
 
-def test_commands_do_not_import_scikit_learn(tmp_path, monkeypatch):
+def test_commands_do_not_import_scikit_learn_or_pandas(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert run_python(COMMANDS).splitlines()[-1] == "61 False"
+    assert run_python(COMMANDS).splitlines()[-1] == "61 False False"

@@ -14,12 +14,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from centroidal.cli.columns import learn_features
-from centroidal.cli.sources import open_table
-from centroidal.cli.table import workspace
 
-from centroidal import load
-from centroidal.cli.options import FitOptions, ReadOptions
+from centroidal.tables.kinds import Selection
+from centroidal.tables.learning import learn_matrix
+from centroidal.tables.opening import open_table
+from centroidal.tables.table import ReadOptions
 
 CASES = int(os.environ.get("FUZZ_CASES", 120))
 SAVED = sorted((Path(__file__).parent / "saved").rglob("*.model"))
@@ -115,26 +114,23 @@ TABLES = [
 
 
 def read_table(text, path):
-    """The prepared matrix. An error must be one of ours, and name no private folder."""
+    """The prepared matrix. An error must be one of ours."""
     path.write_text(text, "utf-8", newline="")
-    with workspace() as space:
-        try:
-            found = open_table(space, ReadOptions(str(path)))
-            matrix = learn_features(found, FitOptions(2, "hard", "euclidean", "fast", 0, [], [], None, False))
-        except ValueError as error:
-            assert re.match(
-                r"Cannot read|In column|No (column|row)|The last row|.* has no rows", str(error)
-            ), text
-            assert str(space.folder) not in str(error), text
-            return None
+    try:
+        survey = open_table(str(path), ReadOptions())
+        matrix = learn_matrix(survey, Selection(scale=False))
+    except ValueError as error:
+        ours = r"Cannot read \S+ (It|The file|The row)|In column|No (column|row)|.* has no rows"
+        assert re.match(ours, str(error)), text
+        return None
     assert np.isfinite(matrix.X).all(), text
-    assert len(matrix.X) == matrix.usable.sum() <= found.n, text
+    assert len(matrix.X) == matrix.usable.sum() <= survey.table.n, text
     return matrix
 
 
 @pytest.mark.parametrize("table", TABLES, ids=["commas", "semicolons", "json"])
 def test_damaged_tables_are_read_or_refused(table, tmp_path):
-    assert [feature.name for feature in read_table(table, tmp_path / "table").features] == ["x", "y"]
+    assert read_table(table, tmp_path / "table").preparation.features == ["x", "y"]
     for seed in range(CASES // 2):
         rng, text = random.Random(seed), table
         for _ in range(rng.randint(1, 3)):

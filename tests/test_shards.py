@@ -140,7 +140,7 @@ def test_a_column_of_other_things_is_named(cells):
     "index",
     [
         pd.Index(np.arange(len(X)) ** 2, name="customer"),
-        pd.Index(np.arange(len(X)) ** 2, name="A"),  # DuckDB renames it, as there is a column "a"
+        pd.Index(np.arange(len(X)) ** 2, name="A"),  # beside a column "a"
         pd.date_range("2020-01-01", periods=len(X), name="day"),
         pd.MultiIndex.from_product([["x", "y"], range(len(X) // 2)], names=["shop", "week"]),
     ],
@@ -159,7 +159,7 @@ def test_the_command_line_keeps_the_index_but_clusters_on_it_only_if_asked(cli):
     visits = np.random.default_rng(0).normal(size=len(X))
     FRAME.set_index(pd.Index(visits, name="visit")).to_parquet("x.parquet")
     assert "visit (the index)" in cli("fit", "x.parquet", "-k", 3, "-o", "out.parquet").err
-    np.testing.assert_array_equal(pd.read_parquet("out.parquet").visit, visits)
+    np.testing.assert_array_equal(pd.read_parquet("out.parquet").index, visits)
     assert "the index" not in cli("fit", "x.parquet", "-k", 3, "--columns", "visit,a").err
 
 
@@ -244,7 +244,7 @@ def test_many_small_shards_make_few_blocks_and_stay_closed(suffix, monkeypatch):
         (["empty.npy", "empty.npy"], ValueError, "empty.npy has no rows"),
         (["x.parquet", "narrow.parquet"], ValueError, "differ in the columns ['d']"),
         (["v.parquet", "short.parquet"], ValueError, "short.parquet has a vector of length 1 at row 0"),
-        (["v.parquet", "scalar.parquet"], ValueError, "Column 'e' of scalar.parquet holds DOUBLE values"),
+        (["v.parquet", "scalar.parquet"], ValueError, "Column 'e' of scalar.parquet holds double values"),
     ],
 )
 def test_shards_that_are_no_one_table_are_refused(files, error, message, tmp_path):

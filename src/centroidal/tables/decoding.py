@@ -153,6 +153,8 @@ class Decoder:
             has_line_end = b"\n" in evidence or b"\r" in evidence
             if not (has_line_end or is_last or len(evidence) == _EVIDENCE_BYTES):
                 return self._hold_last_line(block)
+            if b"\0" in opening:
+                evidence = evidence[: len(evidence) - len(evidence) % _WIDEST_CHARACTER]
             self._use(_detect(evidence))
         assert self._decoder is not None
         try:

@@ -53,7 +53,9 @@ class Profile:
     @property
     def _has_mixed_units(self) -> bool:
         """As addresses have."""
-        return 2 * self.suffixes.total() > self.numbers >= 2 * max(self.suffixes.values(), default=0) + 1
+        if 2 * self.suffixes.total() <= self.numbers or 2 * max(self.suffixes.values()) >= self.numbers:
+            return False
+        return not is_flag(pa.array(list(self.suffixes))).all()
 
     @property
     def is_settled(self) -> bool:
