@@ -322,6 +322,13 @@ def test_a_large_file_goes_in_parts(source, out, cli, monkeypatch):
     np.testing.assert_array_equal(again.cluster, written.cluster)
 
 
+@pytest.mark.parametrize("options", [("--report", "r.html"), ("-k", 3, "--method", "medoids")])
+def test_rows_in_a_temporary_file_serve_every_option(options, cli, people, monkeypatch):
+    monkeypatch.setattr("centroidal.data.stores.HELD_BYTES", 4000)
+    assert "rows drawn at random" in cli("fit", people, "-o", "out.csv", *options).err
+    assert ari(y, cells("out.csv").cluster) == 1
+
+
 @pytest.mark.usefixtures("small_chunks")
 def test_a_failure_late_in_a_file_leaves_the_old_output(cli, people):
     cli("fit", people, "-k", 3, "--model", "m", "-o", "out.csv")

@@ -7,6 +7,7 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 from samples import blobs
 from sklearn.metrics import adjusted_rand_score as ari
@@ -65,7 +66,16 @@ def test_fit_and_stream_read_one_file_alike(text, cli, stream, tmp_path):
     fitted = cli("fit", "in.csv", "-k", 3, "-o", "-")
     labels, err = stream(text, "-k", 3)
     assert re.search(r"Used: .*?\.", err)[0] in fitted.err
-    assert ari([line.rpartition(",")[2] for line in fitted.out.splitlines()[1:]], labels) == 1
+    assert ari([line[-1] for line in fitted.out.splitlines()[1:]], labels) == 1
+
+
+@pytest.mark.parametrize("n", [8, 3000])
+def test_a_row_of_totals_is_passed_over(n, stream):
+    rows = np.abs(X[:n]).round(2).tolist()
+    text = "x,y\n" + "".join(f"{x},{y}\n" for x, y in rows)
+    labels, err = stream(text + "{:.2f},{:.2f}\n".format(*np.sum(rows, axis=0)), "-k", 3)
+    assert labels == [*stream(text, "-k", 3)[0], ""]
+    assert f"Skipped line {n + 2}: it holds the totals" in err
 
 
 def test_an_unclosed_quote_spoils_only_its_line():

@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from centroidal import load
 from centroidal.tables.kinds import Selection
 from centroidal.tables.learning import learn_matrix
 from centroidal.tables.opening import open_table

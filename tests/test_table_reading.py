@@ -188,6 +188,7 @@ LAYOUTS = {
     "only the header has it": (PLAIN.replace("c\n", "c,\n"), ""),
     "units": (PLAIN.replace("c\n", "c\ncm,kg,°C\n"), "units"),
     "odd units": (NAMED.replace("c\n", "c\n,furlongs,stone,knots\n"), "units"),
+    "dashes for units": (NAMED.replace("c\n", "c\n,-,-,-\n"), "units"),
     "one unit": (NAMED.replace("c\n", "c\n,(cm),,\n"), "units"),
     "a title as full as the header": ("Sales, north, 2026\n" + PLAIN, "1 line above"),
     "a padded date": ("Year,2026,,\n" + NAMED, "1 line above"),

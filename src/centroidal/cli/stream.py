@@ -13,6 +13,7 @@ from ..tables.stored import Batch, Batches
 from ..tables.survey import Survey
 from ..tables.table import Part, ReadOptions
 from ..tables.text import TextReader
+from ..tables.totals import RunningTotals, drop_totals
 from ..tables.values import BadCell, ValueReader
 from ..tables.wording import counted, quoted
 from .arrivals import arriving_blocks
@@ -24,6 +25,7 @@ from .terminal import tell
 
 _WARM_UP = 1000  # rows that the columns and their scales are learned from
 _CHECKPOINT = 1.0  # seconds
+_TOTALS = "holds the totals of the others"
 _PATIENCE = 0.5  # seconds for which lines wait for more, to show the layout or to close a quoted cell
 
 
@@ -45,6 +47,7 @@ class _Session:
         self._waiting_since: float | None = None  # for text that the reader holds back
         self._first_batches: list[Batch] = []  # until the columns are chosen
         self._values: ValueReader | None = None  # from then on
+        self._totals: RunningTotals | None = None
         self._problems: dict[int, str] = {}  # of the batch in hand, by row
 
     def take(self, block: bytes | None) -> None:
@@ -97,7 +100,13 @@ class _Session:
         good.add(first.without_problems())
         table = self._text.table(good)
         if self._learner is None:
-            self._learner = self._new_learner(Survey(table), is_whole)
+            survey = Survey(table)
+            if is_whole:
+                drop_totals(table, survey)
+            if table.n < good.n:
+                first.problems[int(np.searchsorted(first.lines, good.line(table.n)))] = _TOTALS
+                table.notes.pop()  # it is reported as any skipped line is
+            self._learner = self._new_learner(survey, is_whole)
         else:
             for note in table.notes:
                 tell(note)
@@ -106,6 +115,7 @@ class _Session:
         if self._reading.decimal:
             learner.styles = [style._replace(decimal=self._reading.decimal) for style in learner.styles]
         self._values = ValueReader(table, places, learner.preparation.columns, learner.styles, self._skip)
+        self._totals = RunningTotals(len(learner.preparation.fills))
 
     def _new_learner(self, survey: Survey, is_whole: bool) -> Learner:
         options = self._options
@@ -124,11 +134,12 @@ class _Session:
 
     def _answer(self, batch: Batch, together: bool = False) -> None:
         """Print a line for each row. It is empty for a bad one."""
-        assert self._learner is not None and self._values is not None
+        assert self._learner and self._values and self._totals
         self._problems = {row: f"it {problem}" for row, problem in batch.problems.items()}
         cells = {place: batch.column(place) for place in self._values.places}
         values = self._values.read(Part(0, batch.n, cells))
         usable = ~np.isnan(values).all(axis=1)
+        self._problems |= dict.fromkeys(self._totals.find(values), f"it {_TOTALS}")
         for row, problem in sorted(self._problems.items()):
             tell(f"Skipped line {batch.lines[row]}: {problem}.")
             usable[row] = False

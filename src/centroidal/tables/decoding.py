@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from . import limits
+from .splitting import line_end
 
 BLOCK_BYTES = 2**22  # read at a time: enough to hide the cost of a call, and little beside the memory in use
 _GZIP_MAGIC = b"\x1f\x8b"
@@ -116,8 +117,7 @@ class Decoder:
             text = text.removeprefix("\n")
         end = _after_last_line(text) if block else len(text)
         if len(text) > limits.LONGEST_ROW:  # only the first line can be longer than a block
-            first_ends = [at for at in (text.find("\n"), text.find("\r")) if at >= 0]
-            limits.check_row_length(min(first_ends, default=len(text)))
+            limits.check_row_length(line_end(text, 0))
         self._unfinished = text[end:]
         if text:
             self._is_after_return = text.endswith("\r")

@@ -10,7 +10,7 @@ from .cells import TEXT
 from .layout import Layout, find_layout, is_blank
 from .limits import LONGEST_ROW
 from .separator import find_separator, hinted_separator, read_separator
-from .splitting import NO_SEPARATOR, Row, count_lines, skip_lines, split_regular, split_rows
+from .splitting import NO_SEPARATOR, Row, count_lines, line_end, split_regular, split_rows
 from .stored import Batch
 from .table import ReadOptions
 from .wording import counted, quoted
@@ -30,7 +30,7 @@ class DelimitedReader:
         """From the first lines, unless they hold no value."""
         hint = hinted_separator(head)
         if hint:
-            head = head[skip_lines(head, 1) :]
+            head = head[line_end(head, 0) :]
         separator = read_separator(options.separator) if options.separator else hint or find_separator(head)
         rows = split_rows(head, separator, first_line=2 if hint else 1).rows
         layout = find_layout(rows, separator, options.header, known)
@@ -51,7 +51,7 @@ class DelimitedReader:
         return self._read_rows(rows), rest
 
     def _read_regular(self, text: str) -> Batch | None:
-        first_line = text[: skip_lines(text, 1)]
+        first_line = text[: line_end(text, 0)]
         if first_line.count(self.separator) > 2 * self.width:  # which could be millions of columns
             return None
         lines = count_lines(text)

@@ -102,9 +102,11 @@ class _Grid:
         return 2 * sum(bool(_UNIT.fullmatch(word)) for word in words) > len(words)
 
     def may_be_units(self, row: int) -> bool:
-        if self.numbers[row] or not self.words[row]:
+        if self.numbers[row]:
             return False
         beside = [self.cells[row][column] for column in np.flatnonzero(~self.is_numeric)]
+        if not self.words[row]:  # a dash says that a column has no unit
+            return set(beside) == {""} and set(self.cells[row]) == {"", "-"}
         return self.has_known_units(row) or (self.words[row] > 1 and not any(beside))
 
 

@@ -25,8 +25,10 @@ _MOST_SPARSE_CELLS = 2**25  # in a batch, which holds each key for each row, whe
 
 def is_json_lines(head: str) -> bool:
     """A stream may begin with titles, or in the middle of a line."""
-    last_line = _LINE_END.split(head.rstrip())[-1]
-    return bool(_OBJECT.match(head) or (_OBJECT.match(last_line) and last_line.endswith("}")))
+    head = head.rstrip()
+    last_line = head[max(head.rfind("\n"), head.rfind("\r")) + 1 :]
+    are_most = 2 * head.count('\n{"') > head.count("\n")
+    return are_most or bool(_OBJECT.match(head) or (_OBJECT.match(last_line) and last_line.endswith("}")))
 
 
 def is_json_array(head: str) -> bool:

@@ -14,13 +14,14 @@ import pyarrow.compute as pc
 from ..shards import NPY_SUFFIX, PARQUET_SUFFIXES
 from .cells import as_text
 from .decoding import read_blocks
-from .endings import MOST_FOOTNOTES, drop_footnotes, drop_totals
+from .endings import MOST_FOOTNOTES, drop_footnotes
 from .frames import read_npy
 from .parquet_table import ParquetTable
 from .stored import Batches
 from .survey import Survey
 from .table import ReadOptions, Table
 from .text import TextReader
+from .totals import drop_totals
 
 STANDARD_INPUT = "-"
 _WORKBOOKS = ".xlsx", ".xlsm", ".xls", ".ods"

@@ -43,11 +43,18 @@ def count_lines(text: str) -> int:
     return ends + (not text.endswith(("\n", "\r")) and bool(text))
 
 
+def line_end(text: str, at: int) -> int:
+    """Where the next line begins. It is quick on a long line, but not on each of very many."""
+    feed = text.find("\n", at) + 1 or len(text)
+    carriage = text.find("\r", at, feed) + 1
+    return carriage if carriage and not text.startswith("\n", carriage) else feed
+
+
 def skip_lines(text: str, count: int) -> int:
     """Where the text goes on after so many lines."""
     at = 0
     for _ in range(count):
-        at = _match(_LINE, text, at).end()
+        at = line_end(text, at)
     return at
 
 
@@ -116,7 +123,7 @@ def _split_quoted(text: str, at: int, separator: str, is_last: bool) -> tuple[li
         at = found.end()
         if not more:
             return cells, at
-    return cells, skip_lines(text[at:], 1) + at
+    return cells, line_end(text, at)
 
 
 def split_regular(text: str, separator: str, lines: int) -> list[Cells] | None:

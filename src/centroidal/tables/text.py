@@ -7,13 +7,14 @@ from .decoding import BLOCK_BYTES, Decoder
 from .delimited import DelimitedReader
 from .header import HEAD_ROWS
 from .json_rows import JsonReader, is_json_array, is_json_lines
-from .splitting import skip_lines
+from .limits import LONGEST_ROW
+from .splitting import line_end, skip_lines
 from .stored import Batch, Batches, StoredTable
 from .table import Dialect, ReadOptions
 
 _HEAD_CHARACTERS = 2**21  # of a wide table, the layout is judged by fewer rows
-_LEAST_HEAD_ROWS = 4  # but by a header and three others at least
-_FILLED_LINE = re.compile(r"[^\s,;][^\r\n]*+(\r\n?|\n|\z)")
+_LEAST_HEAD_ROWS = 4  # but by a header and three others, unless those are near the limit
+_FILLED = re.compile(r"[^\s,;]")
 _BYTES_A_COLUMN = 2**13  # in a batch: about 1,000 cells, which hide the fixed cost of a column
 _MOST_BATCH_BYTES = 2**26
 
@@ -88,7 +89,7 @@ class TextReader:
         self.rows = rows
         start = skip_lines(text, rows.layout.first_line - 1)
         self._texts = [text[start:]]
-        self._line_end = _line_end_of(text[:start] or text[: skip_lines(text, 1)])
+        self._line_end = _line_end_of(text[:start] or text[: line_end(text, 0)])
 
     def table(self, batches: Batches) -> StoredTable:
         """Of batches that were taken from it."""
@@ -105,10 +106,15 @@ class TextReader:
 
 def _head_of(text: str) -> tuple[str, bool]:
     """The lines that the layout is judged by, and whether the text has all of them."""
-    for count, line in enumerate(_FILLED_LINE.finditer(text), 1):
-        if count == HEAD_ROWS or (count >= _LEAST_HEAD_ROWS and line.end() > _HEAD_CHARACTERS):
-            return text[: line.end()], True
-    return text, False
+    end = 0
+    for count in range(1, HEAD_ROWS + 1):
+        filled = _FILLED.search(text, end)
+        if filled is None:
+            return text, False
+        end = line_end(text, filled.start())
+        if end > (_HEAD_CHARACTERS if count >= _LEAST_HEAD_ROWS else LONGEST_ROW // 2):
+            break
+    return text[:end], True
 
 
 def _line_end_of(lines: str) -> str:
