@@ -110,7 +110,7 @@ def test_it_answers_at_once_and_resumes_after_a_kill(options, stream, tmp_path):
             process.stdin.write(line)
             first.append(process.stdout.readline().strip())
         deadline = time.monotonic() + 60
-        while not path.exists() or load(path)._checkpoint.rows < 1024:
+        while not path.exists() or load(path)._streamed_rows < 1024:
             assert time.monotonic() < deadline
             time.sleep(0.1)
         process.kill()

@@ -100,11 +100,31 @@ def test_vectors_may_come_as_a_column_or_as_an_array(cli):
         assert labels_in(cli("predict", "plain", "in.parquet").out) == expected
 
 
-@pytest.mark.parametrize(("names", "header"), [("t,T_2", "t,T"), ("column1,column2", "1990,2000")])
-def test_the_names_that_the_first_release_gave_still_find_their_columns(names, header, cli):
-    """It told `t` from `T` by a number, and took a header of numbers for a row."""
-    rows = "1.5,2.5\n1.5,3.5\n9.5,2.5\n"
-    Path("old.csv").write_text(f"{names}\n{rows}")
-    Path("new.csv").write_text(f"{header}\n{rows}")
-    expected = labels_in(cli("fit", "old.csv", "-k", 3, "--model", "m", "-o", "-").out)
-    assert labels_in(cli("predict", "m", "new.csv").out) == expected
+def test_new_rows_are_read_as_those_of_the_fit_were(cli):
+    Path("in.tsv").write_text("x\ty\n20,5 kg\t80.760\n21,5 kg\t1.250\n")
+    cli("fit", "in.tsv", "-k", 2, "--columns", "x,y", "--no-scale", "--model", "m")
+    Path("new.tsv").write_text("x\ty\n21\t80.500\n")
+    assert (
+        load("m").predict("new.tsv") == load("m").predict([[21, 80_500]]) != load("m").predict([[21, 80.5]])
+    )
+    Path("new.tsv").write_text("x\ty\n900 g\t5\n")
+    cli("predict", "m", "new.tsv", fails="another unit")
+
+
+def test_a_model_knows_whether_to_expect_a_header(cli):
+    Path("in.csv").write_text("land,2000,2001\nA,10,30\nB,30,10\n")
+    expected = labels_in(cli("fit", "in.csv", "-k", 2, "--model", "m", "-o", "-").out)
+    Path("new.csv").write_text("land,2001,2000\nA,30,10\n")
+    assert labels_in(cli("predict", "m", "new.csv").out) == expected[:1]
+    Path("bare.csv").write_text("1.5,7.5,2.5\n4.5,1.5,3.5\n")
+    cli("fit", "bare.csv", "-k", 2, "--model", "m")
+    Path("new.csv").write_text("10,20,30\n4.5,1.5,3.5\n")
+    assert len(load("m").predict("new.csv")) == 2
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("name", ["twins", "years"])
+def test_the_names_that_the_first_release_gave_still_find_their_columns(name, version):
+    """It told `t` from `T` by a number. It took a header of years for a row, whose label is not listed."""
+    model = load(FOLDER / f"v{version}/commands/{name}.model")
+    assert model.predict(COMMANDS / f"{name}.csv").tolist() == saved_labels(f"{name}.labels")

@@ -152,6 +152,23 @@ def test_a_header_of_numbers_is_the_header(header, body):
 
 
 @pytest.mark.parametrize(
+    "header",
+    [
+        "land,1990,1991,1992",
+        "land,2020,2019",
+        "pupil,1,2,3,4",
+        "name,25%,50%,75%",
+        ",0,1",
+        "x,400,402,404,406,408",
+    ],
+)
+def test_even_above_whole_numbers_that_range_as_widely(header):
+    names = header.split(",")[1:]
+    rows = np.random.default_rng(0).integers(900_000, size=(40, len(names))).tolist()
+    assert_reads(f"{header}\n" + lines(["Peru", *row] for row in rows), names, rows)
+
+
+@pytest.mark.parametrize(
     "rows",
     [
         [[1, 2, 3], [4, 5, 6], [7, 8, 9], [2, 4, 6]],
@@ -178,7 +195,7 @@ LAYOUTS = {
     "runs of spaces": ("".join(f"{a:>8}{b:>9} {c}\n" for a, b, c in [["a", "b", "c"], *ROWS]), ""),
     "spaces and decimal commas": (PLAIN.replace(",", " ").replace(".", ","), ""),
     "NumPy's header": ("# " + PLAIN.replace(",", " "), ""),
-    "R's header": (lines([['"a" "b" "c"'], *(['"x y"', *row] for row in ROWS)], " "), ""),
+    "R's header": (lines([['"a" "b" "c"'], *([f'"x {row[0]}"', *row] for row in ROWS)], " "), ""),
     "doubled tabs": (PLAIN.replace(",", "\t").replace(f"{ROWS[6][0]}\t", f"{ROWS[6][0]}\t\t"), ""),
     "one line lacks the last comma": (
         PLAIN.replace("\n", ",\n").replace(f"{ROWS[3][2]},", f"{ROWS[3][2]}"),
@@ -192,6 +209,15 @@ LAYOUTS = {
     "one unit": (NAMED.replace("c\n", "c\n,(cm),,\n"), "units"),
     "a title as full as the header": ("Sales, north, 2026\n" + PLAIN, "1 line above"),
     "a padded date": ("Year,2026,,\n" + NAMED, "1 line above"),
+    "a date over two columns": ("Year,2026,12,\n" + NAMED, "1 line above"),
+    "a wider table of metadata": ("u,v,w,x,y,z\n1.5,2.5,3,4,5,6\n\n" + PLAIN, "2 lines above"),
+    "as many spaces in every line": (
+        NAMED.replace(",", "\t").replace("name", "full name").replace("Ann", "Ann 12"),
+        "",
+    ),
+    "long quoted cells": (NAMED.replace("Ann", '"' + "1 2 3; 4\n" * 150 + '"'), ""),
+    "addresses": (NAMED.replace("Ann", "9 Main St", 2).replace("Ann", "49 Broadway"), ""),
+    "totals and an average": (NAMED + lines([["Total", *TOTALS], ["Average", 1, 2, 3]]), "totals"),
     "totals": (PLAIN + lines([TOTALS]), "totals"),
     "labeled totals": (NAMED + lines([["Total", TOTALS[0], 55.5, ""]]), "totals"),
     "totals and a footnote": (NAMED + lines([["", *TOTALS]]) + "\nSource: the shop\n", "below the table"),
@@ -213,8 +239,23 @@ def test_a_layout(layout):
 def test_a_row_is_not_taken_for_totals_or_units_without_cause():
     assert len(read(NAMED + "Total,900.5,800.5,700.5\n").X) == 9
     assert len(read("a\n1\n1\n2\n1\n1\n6\n").X) == 6
-    with pytest.raises(ValueError, match="line 2 holds 'unknown'"):
-        read(NAMED.replace("c\n", "c\nBob,unknown,unknown,unknown\n"))
+    for row in "Bob,some,few,all", ",n.d.,n.d.,n.d.", "Bob,<5%,,":
+        with pytest.raises(ValueError, match="line 2 holds"):
+            read(NAMED.replace("c\n", f"c\n{row}\n"))
+
+
+def test_a_long_preamble():
+    rows = VALUES[:, :2].tolist() * 3
+    assert_reads("# A remark\n" * 60 + lines([["a", "b"], *rows]), ["a", "b"], rows)
+
+
+def test_first_rows_with_no_number_are_kept():
+    assert read("Ann,\nBob,\nCy,1.5\nDi,2.5\nEd,4\n").usable.tolist() == [False, False, True, True, True]
+
+
+def test_a_header_that_is_short_is_not_shifted():
+    with pytest.raises(ValueError, match="line 2 has 4 cells, not 3"):
+        read(NAMED.replace(",c\n", "\n"))
 
 
 @settings(max_examples=400)
@@ -260,7 +301,16 @@ def test_a_spelling_of_numbers(cells, values):
     assert read(lines([["x", "y"], *rows], "\t")).X[:, 0].tolist() == values
 
 
-@pytest.mark.parametrize("cells", [["5 kg", "7 kg", "300 g"], ["5 k", "7 k", "900"], ["5", "7", "3 kg"]])
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["5 kg", "7 kg", "300 g"],
+        ["5 k", "7 k", "900"],
+        ["5", "7", "3 kg"],
+        ["5", "7", "2 bn"],
+        ["5 C", "7 C", "9 F"],
+    ],
+)
 def test_units_that_differ_are_not_dropped(cells):
     with pytest.raises(ValueError, match="has another unit"):
         read(lines([["x", "y"], *([cell, row] for row, cell in enumerate(cells))]))
@@ -312,6 +362,12 @@ def test_vectors_are_used_alone_and_unscaled(name):
     assert matrix.left_out["n_tokens"] == "beside vectors"
     both = read(None, name, ["e,n_tokens"], scale=True)
     assert both.preparation.is_scaled.tolist() == [False] * 8 + [True]
+
+
+@pytest.mark.parametrize("cell", [[10, 20, 30, 40], [8.5, 47.4], [53]])
+def test_a_short_list_does_not_displace_the_numbers(cell):
+    objects = [{"a": a, "b": b, "list": cell} for a, b, _ in ROWS]
+    assert read("".join(json.dumps(item) + "\n" for item in objects)).left_out == {"list": "short lists"}
 
 
 def test_a_missing_vector_has_no_label_and_a_short_one_is_named():
@@ -388,7 +444,7 @@ def test_twenty_thousand_columns_are_read():
 OVERSIZED = {
     "line": (lambda: b"a,b\n1," + b"2" * (limits.LONGEST_ROW + 1) + b"\n3,4\n", "16,777,216 characters"),
     "quote": (
-        lambda: b"a,b\n" + b"1,2\n" * 99 + b'1,"' + (b"x" * 999 + b"\n") * 23_000,
+        lambda: b"a,b\n" + b"1,2\n" * 299 + b'1,"' + (b"x" * 999 + b"\n") * 23_000,
         "16,777,216 characters",
     ),
     "commas": (lambda: (b"1," * 10**6 + b"\n") * 3, "50,000 columns"),

@@ -69,6 +69,20 @@ def test_in_a_workbook_text_stays_text(cli):
     assert pq.read_table("again.parquet").to_pydict()["zip"] == TYPED["zip"]
 
 
+@pytest.mark.parametrize("cells", [["7E8", "4E577"], ["$44", "€88"], ["1234567890123456.07", "1.5"]])
+def test_cells_that_a_number_would_change_stay_text(cells, cli):
+    Path("in.csv").write_text("x,odd\n1.5,{}\n2.5,{}\n".format(*cells), "utf-8")
+    cli("fit", "in.csv", "-k", 1, "--columns", "x", "-o", "out.parquet")
+    assert pq.read_table("out.parquet")["odd"].to_pylist() == cells
+
+
+@pytest.mark.parametrize("names", [[0, 1], pd.MultiIndex.from_product([["a"], ["x", "y"]])])
+def test_pandas_opens_the_output_whatever_its_columns_were_called(names, cli):
+    pd.DataFrame([[1.5, 2], [2.5, 1]], columns=names).to_parquet("in.parquet")
+    cli("fit", "in.parquet", "-k", 1, "-o", "out.parquet")
+    assert pd.read_parquet("out.parquet").to_numpy().tolist() == [[1.5, 2, 0], [2.5, 1, 0]]
+
+
 def test_a_table_too_large_for_a_sheet_is_refused_before_the_fit(cli):
     np.save("in.npy", np.zeros(2**20, np.uint8))
     cli("fit", "in.npy", "-k", 2, "-o", "out.xlsx", fails="1,048,576 rows")

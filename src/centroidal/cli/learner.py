@@ -9,8 +9,7 @@ import centroidal
 
 from ..arrays import Array
 from ..estimators.saving import load
-from ..estimators.segmenter import Checkpoint, Segmenter
-from ..tables.numbers import Style
+from ..estimators.segmenter import Segmenter
 from ..tables.preparation import Preparation
 from .options import StreamOptions
 
@@ -19,26 +18,23 @@ _FETCHES_A_DOUBLING = 32  # of the stream: early on, its centers move quickly
 
 
 class Learner:
-    def __init__(self, model: Any, preparation: Preparation, styles: list[Style], rows: int = 0) -> None:
+    def __init__(self, model: Any, preparation: Preparation, rows: int = 0) -> None:
         self.model = model
         self.preparation = preparation
-        self.styles = styles
         self.rows = rows
         self._labeler: Any = None
 
     @classmethod
-    def start(cls, options: StreamOptions, preparation: Preparation, styles: list[Style]) -> Self:
+    def start(cls, options: StreamOptions, preparation: Preparation) -> Self:
         assert options.k is not None
         if options.halflife is None:
-            return cls(centroidal.StreamKMeans(options.k, random_state=options.seed), preparation, styles)
-        return cls(
-            centroidal.OnlineKMeans(options.k, options.halflife, seed=options.seed), preparation, styles
-        )
+            return cls(centroidal.StreamKMeans(options.k, random_state=options.seed), preparation)
+        return cls(centroidal.OnlineKMeans(options.k, options.halflife, seed=options.seed), preparation)
 
     @classmethod
     def resume(cls, path: Path, options: StreamOptions) -> Self:
         saved = load(path)
-        if not isinstance(saved, Segmenter) or saved._checkpoint is None:
+        if not isinstance(saved, Segmenter) or saved._streamed_rows is None:
             raise ValueError(
                 f"{path} was not written by `centroidal stream`, so it cannot be resumed. "
                 "Choose another name."
@@ -50,10 +46,10 @@ class Learner:
             if not isinstance(model, centroidal.OnlineKMeans):
                 raise ValueError(f"{path} was started without --halflife. Remove it to start over.")
             model.halflife = options.halflife
-        return cls(model, saved._preparation, saved._checkpoint.styles, saved._checkpoint.rows)
+        return cls(model, saved._preparation, saved._streamed_rows)
 
     def save(self, path: Path) -> None:
-        Segmenter(self.model, self.preparation, Checkpoint(self.rows, self.styles)).save(path)
+        Segmenter(self.model, self.preparation, self.rows).save(path)
 
     def label_together(self, values: Array) -> list[int]:
         """Learn all the rows, and then label them."""

@@ -104,17 +104,19 @@ class _Session:
             if is_whole:
                 drop_totals(table, survey)
             if table.n < good.n:
-                first.problems[int(np.searchsorted(first.lines, good.line(table.n)))] = _TOTALS
-                table.notes.pop()  # it is reported as any skipped line is
+                skipped = range(int(np.searchsorted(first.lines, good.line(table.n))), first.n)
+                first.problems.update(dict.fromkeys(skipped, _TOTALS))
+                table.notes.pop()  # they are reported as any skipped line is
             self._learner = self._new_learner(survey, is_whole)
         else:
             for note in table.notes:
                 tell(note)
         learner = self._learner
         places = find_places(learner.preparation, table)
-        if self._reading.decimal:
-            learner.styles = [style._replace(decimal=self._reading.decimal) for style in learner.styles]
-        self._values = ValueReader(table, places, learner.preparation.columns, learner.styles, self._skip)
+        if decimal := self._reading.decimal:
+            learner.preparation = learner.preparation.with_decimal(decimal)
+        columns = learner.preparation.columns
+        self._values = ValueReader(table, places, columns, [column.style for column in columns], self._skip)
         self._totals = RunningTotals(len(learner.preparation.fills))
 
     def _new_learner(self, survey: Survey, is_whole: bool) -> Learner:
@@ -124,10 +126,7 @@ class _Session:
         preparation = learned.preparation
         for note in preparation.describe(learned.left_out, None) + learned.notes:
             tell(note)
-        # The rows to come may have marks in a column that has had none.
-        found = map(survey.loose_style, find_places(preparation, survey.table))
-        styles = [style._replace(decimal=style.decimal or survey.table_decimal()) for style in found]
-        return Learner.start(options, preparation, styles)
+        return Learner.start(options, preparation)
 
     def _skip(self, cell: BadCell) -> None:
         self._problems.setdefault(cell.row, f"{quoted(cell.text)} in column {cell.column!r} {cell.reason}")

@@ -21,17 +21,21 @@ def _from_version_1(content: dict[str, Any]) -> dict[str, Any]:
         own = categories.setdefault(feature["column"], [])
         if feature["category"] is not None:
             own.append(feature["category"])
+    style = extras.get("decimal"), ""
     preparation = {
         "columns": [
-            {"name": name, "categories": tuple(own), "length": 0} for name, own in categories.items()
+            {"name": name, "categories": tuple(own), "length": 0, "style": style}
+            for name, own in categories.items()
         ],
         "fills": np.array([feature["fill"] for feature in features], float),
         "offsets": np.array([feature["offset"] for feature in features], float),
         "units": np.array([feature["unit"] for feature in features], float),
         "header": extras.get("header", []),
     }
-    checkpoint = None
-    if "rows" in extras:
-        checkpoint = {"rows": extras["rows"], "styles": [(extras["decimal"], "")] * len(categories)}
-    model = {"options": {}, "estimator": estimator, "preparation": preparation, "checkpoint": checkpoint}
+    model = {
+        "options": {},
+        "estimator": estimator,
+        "preparation": preparation,
+        "streamed_rows": extras.get("rows"),
+    }
     return {"class": "Segmenter", "functions": [], "model": model}

@@ -2,26 +2,18 @@
 
 import os
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
 from ..arrays import Array
 from ..tables.frames import table_in_memory
 from ..tables.labeling import NO_CLUSTER, Labeler, for_all_rows
-from ..tables.numbers import Style
 from ..tables.opening import open_table
 from ..tables.preparation import Preparation
 from ..tables.survey import Survey
 from ..tables.table import ReadOptions
 from .saving import Saveable, export_model, require, restore_model
-
-
-class Checkpoint(NamedTuple):
-    """What `centroidal stream` needs, beside the model, to go on."""
-
-    rows: int  # learned so far
-    styles: list[Style]  # of the model's columns
 
 
 class Segmenter(Saveable):
@@ -34,10 +26,11 @@ class Segmenter(Saveable):
 
     _saved_as = "Segmenter"
 
-    def __init__(self, model: Any, preparation: Preparation, checkpoint: Checkpoint | None = None) -> None:
+    def __init__(self, model: Any, preparation: Preparation, streamed_rows: int | None = None) -> None:
+        """`streamed_rows` makes it a checkpoint, from which `centroidal stream` can go on."""
         self.model_ = model
         self._preparation = preparation
-        self._checkpoint = checkpoint
+        self._streamed_rows = streamed_rows
 
     def __repr__(self) -> str:
         return f"<Segmenter of {self.model_!r}>"
@@ -90,12 +83,11 @@ class Segmenter(Saveable):
         return labeler, map(labeler.features, survey.table.parts(labeler.places))
 
     def _export(self) -> dict[str, Any]:
-        checkpoint = self._checkpoint
         return {
             "options": {},
             "estimator": export_model(self.model_),
             "preparation": self._preparation.export(),
-            "checkpoint": checkpoint and {"rows": checkpoint.rows, "styles": checkpoint.styles},
+            "streamed_rows": self._streamed_rows,
         }
 
     @classmethod
@@ -106,11 +98,6 @@ class Segmenter(Saveable):
         preparation = Preparation.from_saved(saved["preparation"])
         is_online = hasattr(model, "learn_one")
         require(is_online or model.n_features_in_ == len(preparation.fills), "list of columns")
-        if saved["checkpoint"] is None:
-            return cls(model, preparation)
-        rows = saved["checkpoint"]["rows"]
-        styles = [Style(*style) for style in saved["checkpoint"]["styles"]]
-        require(is_online and type(rows) is int and rows >= 0, "number of rows")
-        are_sound = all(s.decimal in (None, "point", "comma") and isinstance(s.unit, str) for s in styles)
-        require(are_sound and len(styles) == len(preparation.columns), "list of styles")
-        return cls(model, preparation, Checkpoint(rows, styles))
+        rows = saved["streamed_rows"]
+        require(rows is None or (is_online and type(rows) is int and rows >= 0), "number of rows")
+        return cls(model, preparation, rows)

@@ -15,7 +15,7 @@ from .table import Table
 MOST_CATEGORIES = 200
 _NO_VALUE = MISSING - {"none"}  # "none" is an answer
 _NORTH_AMERICA = "NA"  # or Namibia
-_REGION = re.compile(r"(?!NO$)[A-Z]{2}|APAC|EMEA|LATAM")
+_REGION = re.compile(r"(?!NO$)[A-Z]{2}|(?i:apac|emea|latam|europe|asia|africa)")
 
 
 def _folded(values: list[str]) -> list[str]:

@@ -1,6 +1,5 @@
 """Where a table ends: above any blank rows and footnotes."""
 
-
 import pyarrow as pa
 
 from .cells import end_to_end

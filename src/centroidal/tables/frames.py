@@ -12,13 +12,11 @@ from ..data.dataframes import ARROW, PANDAS, open_dataframe
 from ..slabs import runs
 from . import table as tables
 from .cells import Cells, column_of
-from .table import Part, Table
-
-_BYTES_A_VALUE = 8
+from .table import BYTES_A_VALUE, Part, Table
 
 
 def _part_rows(width: int) -> int:
-    return max(1, tables.PART_BYTES // (_BYTES_A_VALUE * max(1, width)))
+    return max(1, tables.PART_BYTES // (BYTES_A_VALUE * max(1, width)))
 
 
 class ArrayTable(Table):
@@ -55,7 +53,7 @@ class FrameTable(Table):
     def _read(self, columns: Sequence[int], start: int) -> Iterator[Part]:
         chosen = [self._columns[column] for column in columns]
         size = sum(cells.get_total_buffer_size() for cells in chosen)
-        for rows in runs(start, self.n, _part_rows(size // (_BYTES_A_VALUE * max(1, self.n)))):
+        for rows in runs(start, self.n, _part_rows(size // (BYTES_A_VALUE * max(1, self.n)))):
             cells = [_in_one_piece(cells[rows]) for cells in chosen]
             yield Part(rows.start, rows.stop, dict(zip(columns, cells, strict=True)))
 

@@ -8,24 +8,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..arrays import Array
 from .cells import TEXT, flags
-from .names import name_key
+from .names import name_key, unique_names
+from .number_names import Patterns, lies_apart
 from .numbers import readings
 from .splitting import Row
 from .wording import counted, quoted
 
-HEAD_ROWS = 80  # that the layout is judged by: the titles, and twice as many rows of data
-MOST_TITLES = 25
+HEAD_ROWS = 200  # that the layout is judged by. The later half must be data.
 JUDGED_COLUMNS = 200  # the first so many tell as much as all would
 
-_YEARS = 1700, 2200
-_LEAST_RUN = 3  # numbers; any two are in order and evenly spaced
-_LEAST_ORDERED = 4  # with further evidence. A row of so many is in order by chance once in 12 times.
-_SURELY_SPACED = 5  # with none. Answers from 1 to 5 are evenly spaced by chance once in 1,500 times.
-_SURELY_ORDERED = 8  # by chance, once in 20,000 times
+_LONGEST_SEARCH = 25  # rows, for a header that no numbers mark the place of
 _UNIT = re.compile(
-    r"[(\[].*[)\]]|.{0,6}[%°$€£¥²³µ/].{0,6}|[kmcn]?(g|m|l|s|w|wh|v|hz|pa|j)|hpa|ft|in|lbs?|oz|mi|mph|kph|ppm"
+    r"[(\[].*[)\]]|[^\d<>]{0,6}[%°$€£¥²³µ/][^\d]{0,6}[23]?|[kmcn]?(g|m|l|s|w|wh|v|hz|pa|j)|hpa|ft|in|lbs?|oz|mi|mph|kph|ppm"
     r"|bpm|rpm|m?bar|db|kcal|sec|min|h|hrs?|(hour|day|week|month|year|yr|unit|point)s?|deg ?[cf]?"
     r"|usd|eur|gbp|chf|jpy|count|pcs|percent",
     re.IGNORECASE,
@@ -38,6 +33,7 @@ class Start(NamedTuple):
     header: int | None
     data: int  # the first row of it, which may be one past the last at hand
     is_sure: bool  # whether a row of data was seen
+    has_numbers_for_names: bool = False
 
     def notes(self, rows: list[Row], separator: str) -> list[str]:
         notes = []
@@ -47,6 +43,8 @@ class Start(NamedTuple):
         if self.header is not None and self.data > self.header + 1:
             units = separator.join(rows[self.header + 1].cells)
             notes.append(f"Skipped the row of units under the header: {quoted(units)}.")
+        if self.has_numbers_for_names:
+            notes.append("Took a row of numbers for the header. If it is data, pass --no-header.")
         return notes
 
 
@@ -61,9 +59,9 @@ class _Grid:
         flat = pa.array([cell for cells in self.cells for cell in cells], TEXT)
         found = readings(flat)
         body = slice(len(rows) // 2, None)
-        has_suffix = flags(pc.not_equal(found.suffixes, "")).reshape(shape)
+        has_suffix = (flags(pc.not_equal(found.suffixes, "")) | flags(pc.ends_with(flat, "%"))).reshape(shape)
         is_filled = ~found.is_missing.reshape(shape)
-        # "400 nm" is a name, above numbers that have no unit.
+        # "400 nm" or "25%" is a name, above numbers that have no unit.
         is_number = found.is_number.reshape(shape) & (~has_suffix | has_suffix[body].any(axis=0))
         self.is_numeric = 2 * is_number[body].sum(axis=0) > is_filled[body].sum(axis=0)
         self.is_number = is_number[:, self.is_numeric]
@@ -83,9 +81,8 @@ class _Grid:
         return bool(has_most) and self.is_wide(row)
 
     def may_be_data(self, row: int) -> bool:
-        filled = sum(map(bool, self.cells[row]))
-        has_values = self.numbers[row] > 0 or (filled > 1 and self.numeric_columns > 0)
-        return self.is_wide(row) and bool(has_values) and not self.words[row]
+        has_every_cell = len(self.rows[row].cells) >= self.width and self.numeric_columns > 0
+        return (has_every_cell or (self.is_wide(row) and self.numbers[row] > 0)) and not self.words[row]
 
     def may_be_names(self, row: int) -> bool:
         return self.is_wide(row) and bool(2 * self.words[row] >= self.numeric_columns)
@@ -107,22 +104,25 @@ class _Grid:
         beside = [self.cells[row][column] for column in np.flatnonzero(~self.is_numeric)]
         if not self.words[row]:  # a dash says that a column has no unit
             return set(beside) == {""} and set(self.cells[row]) == {"", "-"}
-        return self.has_known_units(row) or (self.words[row] > 1 and not any(beside))
+        return self.has_known_units(row) or (len(set(self.words_in(row))) > 1 and not any(beside))
 
 
 def find_start(rows: list[Row], width: int, has_header: bool | None, known: Sequence[str] = ()) -> Start:
     """`rows` are not blank, and most have `width` cells. `known` is a header that is expected."""
     grid = _Grid(rows, width)
-    places = range(len(rows))
+    places = range(_after_metadata(grid), len(rows))
     with_numbers = next(filter(grid.is_full_of_numbers, places), None)
+    if with_numbers is None:
+        with_numbers = next((row for row in places if grid.numbers[row] and grid.may_be_data(row)), None)
     first_data = next((row for row in places if row == with_numbers or grid.may_be_data(row)), None)
-    header = None
-    if has_header is not False:
-        header = _known_header(rows, known)
-        if header is None:
-            header = _find_header(grid, first_data if with_numbers is None else with_numbers)
-        if header is None and has_header:
-            header = first_data or 0
+    header = None if has_header is False else _known_header(rows, known)
+    if header is None and has_header is not False:
+        header = _best_names(grid, range(places.start, len(rows) if with_numbers is None else with_numbers))
+        expects_none = bool(known) and list(known) == unique_names([""] * len(known))
+        if with_numbers is not None and not expects_none and _outdoes(grid, with_numbers, header):
+            header = with_numbers
+    if header is None and has_header:
+        header = first_data or 0
     if header is None:
         data = first_data or 0
         is_sure = first_data is not None and (len(rows) > data + 1 or 2 * grid.numeric_columns > width)
@@ -130,32 +130,50 @@ def find_start(rows: list[Row], width: int, has_header: bool | None, known: Sequ
     data = header + 1
     if data < len(rows) and grid.may_be_units(data):
         data += 1
-    return Start(header, data, bool(grid.numbers[data:].any()))
+    is_guess = not (has_header or known or grid.words[header]) and header == with_numbers
+    return Start(header, data, bool(grid.numbers[data:].any()), is_guess)
+
+
+def _after_metadata(grid: _Grid) -> int:
+    """The first row that may be the table's. Lines above it, such as `Year,2026`, may hold numbers too.
+
+    It has a name over every column of numbers. It is fuller than those lines, or none has its width.
+    """
+    fullest = 0
+    has_had_width = False
+    for row in range(len(grid.rows) // 2 + 1):
+        has_all_names = grid.words[row] == grid.numeric_columns > 0 and not grid.has_known_units(row)
+        has_width = len(grid.rows[row].cells) == grid.width
+        follows_gap = row > 0 and grid.rows[row].line > grid.rows[row - 1].line + 1
+        is_new_table = grid.fullness(row) > fullest or (follows_gap and not has_had_width)
+        if has_all_names and has_width and is_new_table and grid.numbers[:row].any():
+            return row
+        fullest = max(fullest, grid.fullness(row))
+        has_had_width = has_had_width or has_width
+    return 0
 
 
 def _known_header(rows: list[Row], known: Sequence[str]) -> int | None:
-    keys = list(map(name_key, known))
-    for place, row in enumerate(rows[:MOST_TITLES]):
-        if len(row.cells) == len(keys) and list(map(name_key, row.cells)) == keys:
+    """A row of just the known names, in any order; or with most of them, if one is a word."""
+    expected = set(map(name_key, known))
+    for place, row in enumerate(rows[: _LONGEST_SEARCH if known else 0]):
+        keys = set(map(name_key, row.cells))
+        shared = keys & expected
+        has_word = any(key[:1].isalpha() for key in shared)
+        if keys == expected or (has_word and 2 * len(shared) > len(row.cells) > 1):
             return place
     return None
 
 
-def _find_header(grid: _Grid, with_numbers: int | None) -> int | None:
-    """The fullest row of names above the first row `with_numbers`, or that row itself."""
-    above = range(min(MOST_TITLES, len(grid.rows) if with_numbers is None else with_numbers))
+def _best_names(grid: _Grid, above: range) -> int | None:
+    """The fullest row of names among those `above` the numbers."""
+    if not grid.numeric_columns:
+        above = above[:_LONGEST_SEARCH]
     named = list(filter(grid.may_be_names, above))
-    if grid.width == 1 and with_numbers is not None:  # a title is as full as the name
-        named = named[-2:] if named and grid.has_known_units(named[-1]) else named[-1:]
     named = [row for row in named if row - 1 not in named or not grid.has_known_units(row)]
-    header = max(named, key=lambda row: _rank(grid, row), default=None)
-    if with_numbers is None:
-        return header
-    is_fuller = header is None or grid.fullness(with_numbers) > grid.fullness(header)
-    has_all_names = header is not None and grid.words[header] == grid.numeric_columns
-    if is_fuller and not has_all_names and _has_numbers_for_names(grid, with_numbers):
-        return with_numbers
-    return header
+    if grid.width == 1 and grid.numeric_columns:  # a title is as full as the name
+        named = named[-1:]
+    return max(named, key=lambda row: _rank(grid, row), default=None)
 
 
 def _rank(grid: _Grid, row: int) -> tuple[int, bool, int]:
@@ -166,49 +184,24 @@ def _rank(grid: _Grid, row: int) -> tuple[int, bool, int]:
     return grid.fullness(row), touches_next, names
 
 
-def _has_numbers_for_names(grid: _Grid, row: int) -> bool:
-    """Years, hours and wavelengths make a pattern that the rows below them do not."""
+def _outdoes(grid: _Grid, row: int, names: int | None) -> bool:
+    """Whether a `row` of numbers is a better header than a row of `names` above it, if there is one."""
+    if names is not None:
+        has_all_names = grid.words[names] == grid.numeric_columns
+        if has_all_names or grid.fullness(names) >= grid.fullness(row):
+            return False
     has_number = grid.is_number[row]
-    if (~has_number & ~grid.is_word[row])[1:].any():  # only an index goes without a name
+    is_missing = ~has_number & ~grid.is_word[row]
+    if is_missing[1:].any():  # only an index goes without a name
         return False
-    values = grid.values[row, has_number]
-    below = grid.values[row + 1 :, has_number]
-    count = len(values)
-
-    def is_special(pattern: Array) -> bool:
-        return bool(pattern[0] and 2 * pattern[1:].sum() < max(1, len(below)))
-
-    both = np.vstack([values, below])
-    with np.errstate(invalid="ignore", over="ignore"):
-        steps = np.diff(both, axis=1)
-        is_ordered = (steps > 0).all(axis=1) | (steps < 0).all(axis=1)
-        is_spaced = is_ordered & np.isclose(steps, steps[:, :1], rtol=1e-6, atol=0).all(axis=1)
-    are_years = ((both >= _YEARS[0]) & (both <= _YEARS[1])).all(axis=1)
-    are_whole = bool(grid.is_whole[row, has_number].all())
-    has_fractions_below = bool((grid.is_number & ~grid.is_whole)[row + 1 :, has_number].any(axis=0).all())
-    is_other_kind = are_whole and has_fractions_below
-    is_apart = _lies_apart(values, below)
-
+    numbers = grid.values[row:, has_number]
+    patterns = Patterns(numbers)
     if grid.words[row]:  # no row of data has a word there
-        return bool(is_ordered[0] or are_years[0])
-    if are_whole and is_special(are_years) and (is_ordered[0] or is_apart):
-        return is_apart or (count > 1 and (is_other_kind or not len(below)))
-    if are_whole and is_special(is_spaced) and np.array_equal(values, np.arange(count)):  # as pandas does
-        return count >= _LEAST_RUN or is_other_kind
-    if count >= _LEAST_RUN and is_special(is_spaced):
-        return count >= _SURELY_SPACED or is_apart or is_other_kind
-    if count >= _LEAST_ORDERED and is_special(is_ordered):
-        is_alone = len(below) > 0 and not is_ordered[1:].any()
-        return is_apart or is_other_kind or (count >= _SURELY_ORDERED and is_alone)
-    return False
-
-
-def _lies_apart(values: Array, below: Array) -> bool:
-    """Whether most values are farther outside the range of those below them than that range is wide."""
-    if len(below) < 2:
-        return False
-    lows = np.fmin.reduce(below)
-    highs = np.fmax.reduce(below)
-    with np.errstate(invalid="ignore", over="ignore"):
-        is_outside = np.maximum(lows - values, values - highs) > highs - lows
-    return bool(2 * is_outside.sum() > len(values))
+        return bool(patterns.ordered[0] or patterns.years[0])
+    if patterns.is_beyond_chance():
+        return True
+    is_fraction = (grid.is_number & ~grid.is_whole)[row:, has_number]
+    is_whole_above_fractions = not is_fraction[0].any() and is_fraction.any(axis=0).all()
+    has_unnamed_index = not grid.cells[row][0] and all(cells[0] for cells in grid.cells[row + 1 :])
+    is_unlike_others = patterns.count > 1 and (is_whole_above_fractions or has_unnamed_index)
+    return patterns.is_suggestive() and bool(is_unlike_others or lies_apart(numbers))

@@ -13,10 +13,12 @@ from .categories import find_categories
 from .names import Names, is_id_name, is_result_name, words
 from .survey import Profile, Survey
 from .values import Column
+from .vectors import SURE_LENGTH
 
 _LEAST_RUN = 12  # rows; a shorter run of whole numbers may be chance
 _LEAST_SHUFFLED_RUN = 50  # the same, where they are in no order
 _LEAST_CODE_DIGITS = 3  # a month or an hour may be padded to two
+_LEAST_EMBEDDING = 3  # fractions; two are a point on a map
 _COORDINATES = {"lat", "latitude"}, {"lon", "lng", "long", "longitude"}
 
 
@@ -56,10 +58,8 @@ def find_candidates(survey: Survey, selection: Selection) -> Candidates:
     survey.look_at(chosen)
     if not named:
         reasons = {place: _first_reason(survey, place, are_required) for place in chosen}
-        vectors = [] if on_sphere else _vectors(survey, [place for place in chosen if not reasons[place]])
-        for place, reason in reasons.items():
-            if reason or (vectors and place not in vectors):
-                left_out[place] = reason or "beside vectors"
+        left_out |= {place: reason for place, reason in reasons.items() if reason}
+        left_out |= _rivals_of_vectors(survey, [place for place in chosen if place not in left_out])
     columns = {place: _column(survey, place) for place in chosen if place not in left_out}
     for column in columns.values():
         if column.categories and not selection.takes_categories:
@@ -104,11 +104,16 @@ def _is_spelled_as_id(name: str, profile: Profile) -> bool:
     return are_digits and profile.is_numeric and profile.padded > 0 and has_one_width
 
 
-def _vectors(survey: Survey, places: list[int]) -> list[int]:
-    """Beside embeddings, vectors of whole numbers are tokens or masks."""
-    vectors = [place for place in places if survey[place].length]
+def _rivals_of_vectors(survey: Survey, places: list[int]) -> dict[int, str]:
+    """Embeddings are used alone. Other lists, such as points, boxes and tags, only if nothing else can be."""
+    lists = [place for place in places if survey[place].length]
     types = survey.table.types
-    return [place for place in vectors if not pa.types.is_integer(element_type(types[place]))] or vectors
+    fractional = [place for place in lists if not pa.types.is_integer(element_type(types[place]))]
+    embeddings = [place for place in fractional if survey[place].length >= _LEAST_EMBEDDING]
+    embeddings = embeddings or [place for place in lists if survey[place].length >= SURE_LENGTH]
+    if embeddings:
+        return dict.fromkeys(set(places) - set(embeddings), "beside vectors")
+    return dict.fromkeys(lists, "short lists") if len(lists) < len(places) else {}
 
 
 def _column(survey: Survey, place: int) -> Column:

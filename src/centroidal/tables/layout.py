@@ -51,8 +51,10 @@ def _fitted_header(cells: list[str], body: list[Row], separator: str) -> list[st
     widths = {len(row.cells) for row in body}
     if separator == WHITE_SPACE and cells[0] == _COMMENT and widths == {len(cells) - 1}:
         return cells[1:]
-    if widths == {len(cells) + 1} and any(row.cells[-1].strip() for row in body):
-        return ["", *cells]  # R gives no name to the column of rows' names
+    if separator in (WHITE_SPACE, "\t") and widths == {len(cells) + 1}:
+        has_row_names = len({row.cells[0] for row in body}) == len(body)
+        if has_row_names and all(row.cells[-1].strip() for row in body):
+            return ["", *cells]  # R gives no name to that column
     return cells
 
 

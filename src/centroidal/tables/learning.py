@@ -59,7 +59,7 @@ def learn_preparation(
     left_out = candidates.left_out | _late_reasons(reader, scan, candidates, is_whole)
     _check_any_used(survey, left_out)
     used = [number for number, place in enumerate(places) if place not in left_out]
-    columns = [reader.columns[number] for number in used]
+    columns = [_with_style(survey, reader, number) for number in used]
     features = np.concatenate([np.arange(*reader.starts[number : number + 2]) for number in used])
     if selection.rows is RowKind.COORDINATES and len(features) != 2:
         raise ValueError("haversine needs two columns. Name them with --columns LATITUDE,LONGITUDE.")
@@ -73,6 +73,13 @@ def learn_preparation(
     if len(scan.sample) < table.n and (is_scaled.any() or scan.has_gaps):
         notes.append(f"The medians and scales come from {len(scan.sample):,} rows drawn at random.")
     return Learned(preparation, _by_name(survey, left_out), notes, scan, features, candidates.weight)
+
+
+def _with_style(survey: Survey, reader: ValueReader, number: int) -> Column:
+    """Later rows may have marks in a column that has had none."""
+    style = reader.styles[number]
+    decimal = style.decimal or survey.table_decimal()
+    return reader.columns[number]._replace(style=style._replace(decimal=decimal))
 
 
 def _by_name(survey: Survey, left_out: dict[int, str]) -> dict[str, str]:

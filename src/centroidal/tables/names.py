@@ -60,8 +60,9 @@ class Names:
         if len(close) == 1:
             return close[0]
         # A model of format 1 knows the second of `t` and `T` as `T_1` or `T_2`.
-        base = re.sub(r"_\d+$", "", wanted)
-        return self._exact.get(base) if len(self._close.get(name_key(base), [])) > 1 else None
+        base = re.sub(r"_[12]$", "", wanted)
+        place = self._exact.get(base)
+        return place if place in self._close.get(name_key(base), [])[1:] else None
 
     def find(self, wanted: str) -> int:
         place = self.get(wanted)

@@ -26,12 +26,14 @@ MISSING = frozenset(
 )
 _USUAL_MISSING = "", "NA"  # as pandas and R write them
 _GAPS = " \u00a0\u202f\u2009\u3000"
+CURRENCIES = "$€£¥"
 SPACES = _GAPS + "\t"
 
 _FLAG = "[bcdefnpruz]{1,3}"  # Eurostat's letters for a break in a series, an estimate and so on
 _LETTERS = r"A-Za-z°µ\x{c0}-\x{1fff}\x{3001}-\x{d7ff}"  # near enough; the exact class is slow to compile
 _SUFFIX = rf"[{_GAPS}](?P<suffix>[{_LETTERS}][{_LETTERS}²³/]*)[.,]?$"  # a unit or a flag
-_MAGNITUDES = frozenset(["k", "m", "mm", "mn", "bn", "mio", "mrd", "thousand", "million", "billion"])
+_LONGEST_SYMBOL = 3  # letters. Case matters in one such as MW, and not in a word.
+_MAGNITUDES = frozenset(["k", "m", "b", "mm", "mn", "bn", "mio", "mrd", "thousand", "million", "billion"])
 
 # Applied in order, these leave a sign, digits and marks.
 _TIDYING = [
@@ -39,7 +41,7 @@ _TIDYING = [
     ("\u2212", "-"),
     (r"^\(([^()-]*)\)$", r"-\1"),
     (r"^([^-]*\d)-$", r"-\1"),
-    (f"[{_GAPS}]?[$€£¥][{_GAPS}]?|[{_GAPS}]?%$", ""),
+    (f"[{_GAPS}]?[{CURRENCIES}][{_GAPS}]?|[{_GAPS}]?%$", ""),
 ]
 _GROUPING = f"[,'\u2019{_GAPS}]"
 _WHOLE = rf"\d+|[1-9]\d{{0,2}}({_GROUPING}\d{{3}})+|[1-9]\d?(,\d\d)+,\d{{3}}"  # the last is India's
@@ -63,7 +65,7 @@ class Readings(NamedTuple):
     is_missing: Array
     with_point: Array
     with_comma: Array
-    suffixes: Cells  # in lower case and in the singular, or empty
+    suffixes: Cells  # in the singular, or empty
 
     @property
     def is_number(self) -> Array:
@@ -81,12 +83,12 @@ class Readings(NamedTuple):
 
 
 def is_flag(suffixes: Cells) -> Array:
-    return flags(pc.match_substring_regex(suffixes, f"^{_FLAG}$"))
+    return flags(pc.match_substring_regex(suffixes, f"^{_FLAG}$")) & flags(pc.not_equal(suffixes, "bn"))
 
 
 def is_magnitude(suffix: str) -> bool:
     """Whether it may multiply a number, so that a bare one beside it is on another scale."""
-    return suffix in _MAGNITUDES
+    return suffix.lower() in _MAGNITUDES
 
 
 def readings(cells: Cells) -> Readings:
@@ -95,8 +97,9 @@ def readings(cells: Cells) -> Readings:
     is_missing = flags(pc.is_in(lower, pa.array(MISSING, TEXT)))
     may_be = flags(pc.match_substring_regex(trimmed, _MAY_BE_NUMBER))
     tidied = trimmed.filter(may_be)
-    found = pc.extract_regex(lower.filter(may_be), _SUFFIX).flatten()[0].fill_null("")
-    singular = pc.replace_substring_regex(found, "([a-z]{2})s$", r"\1")
+    typed = pc.extract_regex(tidied, _SUFFIX).flatten()[0].fill_null("")
+    folded = pc.if_else(pc.greater(pc.utf8_length(typed), _LONGEST_SYMBOL), pc.utf8_lower(typed), typed)
+    singular = pc.replace_substring_regex(folded, "([a-z]{2})s$", r"\1")
     suffixes = pc.replace_with_mask(pa.repeat("", len(cells)), pa.array(may_be), singular)
     for pattern, replacement in _TIDYING:
         tidied = pc.replace_substring_regex(tidied, pattern, replacement)

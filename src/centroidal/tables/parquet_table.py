@@ -16,9 +16,8 @@ from ..shards import files_at
 from . import table as tables
 from .cells import TEXT, Cells, CellType
 from .limits import check_columns
-from .table import Part, Table
+from .table import BYTES_A_VALUE, Part, Table
 
-_BYTES_A_VALUE = 8
 _MOST_BATCH_ROWS = 2**13  # the footer does not tell how long texts are, so a batch must bear long ones
 _LEAST_BATCH_ROWS = 256  # to hide the fixed cost of each column
 _NULL_FOLDER = "__HIVE_DEFAULT_PARTITION__"
@@ -73,7 +72,7 @@ class ParquetTable(Table):
         for number, shard in enumerate(self._shards):
             if self._firsts[number + 1] <= start:
                 continue
-            rows = tables.PART_BYTES // (_BYTES_A_VALUE * shard.values_a_row)
+            rows = tables.PART_BYTES // (BYTES_A_VALUE * shard.values_a_row)
             rows = max(_LEAST_BATCH_ROWS, min(rows, _MOST_BATCH_ROWS))
             first_row = max(0, start - self._firsts[number])
             for batch in parquet.read_batches(shard, self._places_in(shard, stored), rows, first_row):

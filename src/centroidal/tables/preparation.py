@@ -1,11 +1,12 @@
 """What a model remembers of its table: the columns that it uses, and how they are filled and scaled."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from ..arrays import Array
+from .numbers import Decimal, Style
 from .values import Column, feature_starts
 from .wording import counted, listing
 
@@ -48,6 +49,10 @@ class Preparation:
             f"({name} - {offset!r}) / {unit!r}" if scaled else name for name, offset, unit, scaled in parts
         ]
 
+    def with_decimal(self, decimal: Decimal) -> Self:
+        columns = [column._replace(style=column.style._replace(decimal=decimal)) for column in self.columns]
+        return replace(self, columns=columns)
+
     def scale(self, values: Array, dtype: Any) -> Array:
         if not self.is_scaled.any():
             return values.astype(dtype, copy=False)
@@ -83,18 +88,22 @@ class Preparation:
     @classmethod
     def from_saved(cls, saved: dict[str, Any]) -> Self:
         """Raises if it is not what `export` gives."""
-        columns = [Column(**column) for column in saved["columns"]]
+        columns = [Column(**column | {"style": Style(*column["style"])}) for column in saved["columns"]]
         preparation = cls(columns, saved["fills"], saved["offsets"], saved["units"], saved["header"])
         if not preparation._is_sound():
             raise ValueError("its list of columns is wrong")
         return preparation
 
     def _is_sound(self) -> bool:
-        texts = [text for column in self.columns for text in (column.name, *column.categories)]
+        texts = [
+            text for column in self.columns for text in (column.name, column.style.unit, *column.categories)
+        ]
         if not all(isinstance(text, str) for text in texts + self.header):
             return False
         for column in self.columns:
             if type(column.length) is not int or column.length < 0 or type(column.categories) is not tuple:
+                return False
+            if column.style.decimal not in (None, "point", "comma"):
                 return False
         shape = (feature_starts(self.columns)[-1],)
         arrays = self.fills, self.offsets, self.units

@@ -54,15 +54,18 @@ def open_values(
     on_bad_cell: Callable[[BadCell], None] | None = None,
 ) -> ValueReader:
     """A reader that knows how these columns are written."""
-    plain = [place for place, column in zip(places, columns, strict=True) if column.is_plain]
+    plain = {place: column for place, column in zip(places, columns, strict=True) if column.is_plain}
     survey.look_at(plain)
-    styles = {place: survey.style(place) for place in plain}
-    return ValueReader(survey.table, places, columns, [styles.get(p, Style()) for p in places], on_bad_cell)
+    styles = [survey.style(place, plain[place].style) if place in plain else Style() for place in places]
+    return ValueReader(survey.table, places, columns, styles, on_bad_cell)
 
 
 def reading_notes(survey: Survey, places: list[int], columns: list[Column]) -> list[str]:
-    plain = [place for place, column in zip(places, columns, strict=True) if column.is_plain]
-    return [note for place in plain for note in survey.notes(place)]
+    notes = []
+    for place, column in zip(places, columns, strict=True):
+        if column.is_plain:
+            notes += survey.notes(place, survey.loose_style(place, column.style))
+    return notes
 
 
 class Preparer:

@@ -49,9 +49,11 @@ class Retyping:
         profile = self._survey[column]
         if profile.numbers < profile.filled or profile.padded or profile.suffixes:
             return False
+        if profile.inexact or len(profile.currencies) > 1:
+            return False
         decimal = self._survey.loose_style(column).decimal
         if decimal is None:
-            return not (profile.doubtful_points or profile.doubtful_commas)
+            return not profile.is_doubtful
         return not (profile.commas if decimal == "point" else profile.points)
 
     def _find_number_type(self, column: int) -> None:

@@ -21,7 +21,7 @@ _MOST_OF_THE_ROWS = 0.7  # a separator is in at least this share, though titles 
 class _Fit(NamedTuple):
     """How well a separator fits. The greater is the better."""
 
-    even_rows: int  # that have the usual number of cells
+    even_share: float  # of the rows, that have the usual number of cells
     digits: int  # within the numbers of those. Splitting at a decimal comma leaves fewer.
 
 
@@ -46,13 +46,15 @@ def find_separator(head: str) -> str:
         check_columns(min(map(usual_width, splits.values())))  # before any time is spent on their cells
     fits = {mark: _fit(rows) for mark, rows in splits.items()}
     best = max(fits, key=fits.__getitem__, default=None)
-    # Any text has spaces, so they must do better in one way, and no worse in the other.
-    splits[WHITE_SPACE] = split_rows(head, WHITE_SPACE).rows
-    if _is_throughout(splits[WHITE_SPACE]):
-        spaced = _fit(splits[WHITE_SPACE])
-        rival = fits[best] if best else _Fit(0, 0)
-        if spaced.even_rows >= rival.even_rows and spaced.digits > rival.digits:
+    spaced = split_rows(head, WHITE_SPACE).rows
+    if _is_throughout(spaced) and _fit(spaced).digits > (fits[best].digits if best else 0):
+        # Any text has spaces. They outdo a mark only between numbers, or where it leaves the rows uneven.
+        is_better = (
+            best is None or _are_all_numbers(spaced) or (_are_even(spaced) and not _are_even(splits[best]))
+        )
+        if is_better:
             best = WHITE_SPACE
+            splits[best] = spaced
     if best is None or (best in (",", WHITE_SPACE) and _is_one_column(head, splits[best])):
         return NO_SEPARATOR
     return best
@@ -80,7 +82,16 @@ def _fit(rows: list[Row]) -> _Fit:
     even = [row for row in rows if len(row.cells) == width]
     cells = pa.array([cell[:_LONGEST] for row in even for cell in row.cells[:JUDGED_COLUMNS]], TEXT)
     numbers = "".join(cells.filter(are_numbers(cells)).to_pylist())
-    return _Fit(len(even), sum(map(numbers.count, "0123456789")))
+    return _Fit(len(even) / len(rows), sum(map(numbers.count, "0123456789")))
+
+
+def _are_even(rows: list[Row]) -> bool:
+    return len({len(row.cells) for row in rows[len(rows) // 2 :]}) == 1
+
+
+def _are_all_numbers(rows: list[Row]) -> bool:
+    cells = [cell[:_LONGEST] for row in rows[len(rows) // 2 :] for cell in row.cells[:JUDGED_COLUMNS]]
+    return bool(are_numbers(pa.array(cells, TEXT)).all())
 
 
 def _is_one_column(head: str, rows: list[Row]) -> bool:

@@ -22,6 +22,8 @@ NO_SEPARATOR = "\x1f"  # for a table of one column; it is not typed
 _LINE = re.compile(r"([^\r\n]*+)(?:\r\n?|\n|\z)")
 _WORD = re.compile(r"[^ \t]+")
 _UNCLOSED = re.compile(r' *"(?:[^"]++|"")*+\z')
+_CELLS_OF_A_ROW = re.compile(r'(?:[^"\r\n]++|(?<=[^\s,;|])"|"(?:[^"]++|"")*+")*+')
+_LONGEST_OPEN_CELL = 1000  # lines; after more, its quote is taken for a stray one
 _LEAST_THREAD_BYTES = 2**20  # of text, for one of Arrow's threads
 
 
@@ -48,6 +50,16 @@ def line_end(text: str, at: int) -> int:
     feed = text.find("\n", at) + 1 or len(text)
     carriage = text.find("\r", at, feed) + 1
     return carriage if carriage and not text.startswith("\n", carriage) else feed
+
+
+def row_end(text: str, at: int) -> int:
+    """The same for a row, whatever its separator is. A quoted cell that is open may end in later text."""
+    end = line_end(text, at)
+    if text.find('"', at, end) < 0:
+        return end
+    end = _match(_CELLS_OF_A_ROW, text, at).end()
+    is_open = text.startswith('"', end)
+    return len(text) if is_open and count_lines(text[end:]) < _LONGEST_OPEN_CELL else line_end(text, end)
 
 
 def skip_lines(text: str, count: int) -> int:

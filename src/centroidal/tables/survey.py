@@ -14,7 +14,7 @@ from ..arrays import Array
 from ..parquet import holds_numbers, holds_vectors
 from ..threads import spread
 from .cells import Cells, as_text, end_to_end, flags, groups, is_mixed, is_text, true_numbers
-from .numbers import Decimal, Style, is_flag, is_magnitude, readings, shapes_of
+from .numbers import CURRENCIES, Decimal, Style, is_flag, is_magnitude, readings, shapes_of
 from .table import Part, Table
 from .vectors import vector_length
 from .wording import listing, quoted
@@ -22,8 +22,10 @@ from .wording import listing, quoted
 _ENOUGH_CELLS = 1000  # to tell a column's kind by
 _LONGEST_NUMBER = 100  # bytes, with any spaces; a longer cell is taken for text unseen
 _LEAST_THOUSANDS = 3  # cells such as 1.234 that, beside such as 987, may well count thousands
+_LEAST_WITH_UNITS = 0.9  # the share of the cells that must be numbers, where words follow those
 _CYCLES_A_CELL = 200
 _EXAMPLE = "1,234"
+_UNKNOWN = Style()
 
 
 @dataclass
@@ -40,6 +42,8 @@ class Profile:
     doubtful_commas: int = 0
     hundreds: int = 0  # of exactly three digits, which suggest that a mark counts thousands
     suffixes: collections.Counter[str] = field(default_factory=collections.Counter)
+    inexact: int = 0  # which a float would not give back: a code such as 7E8, or a fraction of over 15 digits
+    currencies: set[str] = field(default_factory=set)
     shortest: float = math.inf  # of its numbers that were typed, in bytes
     longest: float = 0
     length: int = 0  # of its vectors, if it holds any
@@ -48,20 +52,27 @@ class Profile:
     @property
     def is_numeric(self) -> bool:
         """Whether at least half of the cells are numbers. The others are then errors."""
-        return 2 * self.numbers >= self.filled and not self.length and not self._has_mixed_units
+        return 2 * self.numbers >= self.filled and not self.length and not self._is_prose
 
     @property
-    def _has_mixed_units(self) -> bool:
-        """As addresses have."""
-        if 2 * self.suffixes.total() <= self.numbers or 2 * max(self.suffixes.values()) >= self.numbers:
+    def _is_prose(self) -> bool:
+        """Whether its numbers are followed by all sorts of words, as in addresses."""
+        if 2 * self.suffixes.total() <= self.numbers:
             return False
-        return not is_flag(pa.array(list(self.suffixes))).all()
+        if self.numbers < _LEAST_WITH_UNITS * self.filled:
+            return True
+        has_one_unit = 2 * max(self.suffixes.values()) >= self.numbers
+        return not (has_one_unit or is_flag(pa.array(list(self.suffixes))).all())
 
     @property
     def is_settled(self) -> bool:
         """Whether more cells would hardly change how it is read."""
         has_mark = self.points or self.commas
         return bool(self.length or (self.filled >= _ENOUGH_CELLS and (has_mark or not self.is_numeric)))
+
+    @property
+    def is_doubtful(self) -> bool:
+        return bool(self.doubtful_points or self.doubtful_commas)
 
     @property
     def proven_decimal(self) -> Decimal | None:
@@ -146,20 +157,21 @@ class Survey:
 
         spread(count, len(runs), _CYCLES_A_CELL * part.n * len(texts), None)
 
-    def loose_style(self, column: int) -> Style:
-        """The likeliest, even where that is in doubt."""
+    def loose_style(self, column: int, fitted: Style = _UNKNOWN) -> Style:
+        """The likeliest, even where that is in doubt. `fitted` is that of the column in a model's own table.
+
+        Where cells such as 1,234 fit both marks, the other columns may settle it, or else the separator.
+        """
         profile = self[column]
         decimal = self.table.decimal or profile.proven_decimal
-        is_doubtful = profile.doubtful_points or profile.doubtful_commas
-        if decimal is None and is_doubtful:
-            decimal = self.table_decimal() or self._usual_decimal(profile)
-        return Style(decimal, profile.unit)
+        if decimal is None and profile.is_doubtful:
+            decimal = self.table_decimal() or self._usual_decimal(profile, fitted)
+        return Style(decimal, fitted.unit or profile.unit)
 
-    def style(self, column: int) -> Style:
-        """Where cells such as 1,234 fit both marks, the other columns may settle it. If not, it raises."""
-        style = self.loose_style(column)
-        profile = self[column]
-        if style.decimal is None and (profile.doubtful_points or profile.doubtful_commas):
+    def style(self, column: int, fitted: Style = _UNKNOWN) -> Style:
+        """The same, but it raises if the mark is in doubt."""
+        style = self.loose_style(column, fitted)
+        if style.decimal is None and self[column].is_doubtful:
             raise ValueError(
                 f"In column {self.table.names[column]!r}, the mark in {quoted(self._doubtful_cell(column))} "
                 "could be a decimal mark or separate thousands. Pass --decimal point or --decimal comma."
@@ -174,9 +186,11 @@ class Survey:
             self._others_decimal.append(proven.pop() if len(proven) == 1 else None)
         return self.table.decimal or self._others_decimal[0]
 
-    def _usual_decimal(self, profile: Profile) -> Decimal | None:
+    def _usual_decimal(self, profile: Profile, fitted: Style) -> Decimal | None:
         """Commas go with points, and semicolons with decimal commas."""
         separator = self.table.dialect.separator if self.table.dialect else None
+        if fitted.decimal and separator != ",":
+            return fitted.decimal
         if profile.doubtful_commas:
             return "point" if separator == "," and not profile.doubtful_points else None
         may_be_thousands = profile.hundreds and profile.doubtful_points >= _LEAST_THOUSANDS
@@ -189,17 +203,16 @@ class Survey:
                 return str(cell).strip()
         return _EXAMPLE
 
-    def notes(self, column: int) -> list[str]:
+    def notes(self, column: int, style: Style) -> list[str]:
         """How a column's numbers were read, where a reader might have done otherwise."""
         profile = self[column]
-        style = self.loose_style(column)
         name = self.table.names[column]
         notes = []
         thousands = profile.doubtful_commas if style.decimal == "point" else profile.doubtful_points
         if thousands and not (self.table.decimal or profile.proven_decimal):
             mark = "," if style.decimal == "point" else "."
             notes.append(f"In {name}, read {mark!r} as separating thousands.")
-        if style.unit:
+        if style.unit and profile.suffixes:
             notes.append(f"In {name}, read the numbers without their unit, {style.unit!r}.")
         elif profile.suffixes:
             notes.append(
@@ -240,6 +253,7 @@ def _count_cells(cells: Cells, profiles: list[Profile]) -> None:
         "commas": found.is_number & np.isnan(found.with_point),
         "doubtful_points": found.is_ambiguous & is_smaller_with_point,
         "doubtful_commas": found.is_ambiguous & ~is_smaller_with_point,
+        "inexact": matches(r"^\s*\d+[eE]\d+\s*$|\d{15}[.,]\d"),
         "hundreds": matches(r"^\s*\d{3}\s*$"),
     }
     counts = _count_sorts(np.column_stack(list(sorts.values())), codes)
@@ -251,10 +265,19 @@ def _count_cells(cells: Cells, profiles: list[Profile]) -> None:
             setattr(profile, sort, getattr(profile, sort) + count)
         profile.shortest = min(profile.shortest, shortest[column])
         profile.longest = max(profile.longest, longest[column])
+    for currency in CURRENCIES:
+        is_used = found.is_number & flags(pc.match_substring(shapes, currency))
+        for column in _columns_with(is_used, codes):
+            profiles[column].currencies.add(currency)
     has_suffix = found.is_number & flags(pc.not_equal(found.suffixes, ""))
-    for column in np.flatnonzero(has_suffix[codes].any(axis=1)).tolist() if has_suffix.any() else ():
+    for column in _columns_with(has_suffix, codes):
         own = codes[column]
         profiles[column].suffixes.update(found.suffixes.take(own[has_suffix[own]]).to_pylist())
+
+
+def _columns_with(is_wanted: Array, codes: Array) -> list[int]:
+    """Those that have any of some shapes."""
+    return list(np.flatnonzero(is_wanted[codes].any(axis=1)).tolist()) if is_wanted.any() else []
 
 
 def _count_sorts(is_sort: Array, codes: Array) -> Any:

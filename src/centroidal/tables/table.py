@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ..arrays import Array
-from .cells import Cells, CellType, as_text
+from .cells import Cells, CellType, end_to_end
 from .names import unique_names
 from .numbers import Decimal
 
+BYTES_A_VALUE = 8
 PART_BYTES = 2**24  # of cells, where a table can be cut anywhere: several parts are in hand at once
 
 
@@ -82,12 +83,12 @@ class Table(ABC):
     def rows(self, numbers: list[int], columns: Sequence[int]) -> list[list[str]]:
         """Some cells of some rows, as text."""
         found = {}
-        for part in self.parts(columns):
+        for part in self.parts(columns, min(numbers, default=self.n - 1)):
             for number in numbers:
                 if part.start <= number < part.stop:
-                    cells = cut(part, number, number + 1).cells
-                    found[number] = [as_text(cells[column])[0].as_py() for column in columns]
-            if part.stop > max(numbers, default=0):
+                    cells = list(cut(part, number, number + 1).cells.values())
+                    found[number] = end_to_end(cells).to_pylist() if cells else []
+            if len(found) == len(set(numbers)):
                 break
         return [found[number] for number in numbers]
 

@@ -8,7 +8,7 @@ from .delimited import DelimitedReader
 from .header import HEAD_ROWS
 from .json_rows import JsonReader, is_json_array, is_json_lines
 from .limits import LONGEST_ROW
-from .splitting import line_end, skip_lines
+from .splitting import line_end, row_end, skip_lines
 from .stored import Batch, Batches, StoredTable
 from .table import Dialect, ReadOptions
 
@@ -111,7 +111,7 @@ def _head_of(text: str) -> tuple[str, bool]:
         filled = _FILLED.search(text, end)
         if filled is None:
             return text, False
-        end = line_end(text, filled.start())
+        end = row_end(text, filled.start())
         if end > (_HEAD_CHARACTERS if count >= _LEAST_HEAD_ROWS else LONGEST_ROW // 2):
             break
     return text[:end], True

@@ -35,6 +35,7 @@ def write_parquet(path: Path, names: list[str], parts: Iterable[list[Cells]], me
     """Each part is a row group, so that any reader can take the file a little at a time."""
     import pyarrow.parquet
 
+    metadata = _with_names_as_text(metadata)
     batches = (pa.record_batch(columns, names, metadata=metadata) for columns in parts)
     first = next(batches)
     # Floats seldom repeat, and looking for repeats takes longer than writing them does.
@@ -44,6 +45,17 @@ def write_parquet(path: Path, names: list[str], parts: Iterable[list[Cells]], me
         pyarrow.parquet.ParquetWriter(file, first.schema, use_dictionary=repeating) as writer,
     ):
         list(pipelined(writer.write_batch, itertools.chain([first], batches), depth=1))
+
+
+def _with_names_as_text(metadata: Any) -> Any:
+    """pandas notes if its columns' names were numbers or tuples, and would fail to make `cluster` one."""
+    try:
+        note = json.loads(metadata[b"pandas"])
+        if [level["pandas_type"] for level in note["column_indexes"]] in ([], ["unicode"]):
+            return metadata
+    except ValueError, LookupError, TypeError:  # there is none, or it is not the note that pandas writes
+        return metadata
+    return metadata | {b"pandas": json.dumps(note | {"column_indexes": []}).encode()}
 
 
 def _holds_floats(kind: Any) -> bool:

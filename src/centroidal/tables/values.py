@@ -28,6 +28,7 @@ class Column(NamedTuple):
     name: str
     categories: tuple[str, ...] = ()
     length: int = 0  # of its vectors
+    style: Style = Style()  # of its numbers, in the model's own table
 
     @property
     def is_plain(self) -> bool:

@@ -10,7 +10,7 @@ from .cells import Cells, as_text, bytes_of, flags, is_mixed
 from .numbers import MISSING, Style, read_numbers
 
 _JUDGED = 20  # cells, which tell embeddings from lists whose lengths vary
-_LEAST_WRITTEN_LENGTH = 8  # in a CSV, a shorter list is more often a point, a color or a few tags
+SURE_LENGTH = 8  # a shorter list is more often a point, a color or a few tags
 
 
 def _as_lists(cells: Cells) -> Cells:
@@ -41,8 +41,9 @@ def vector_length(cells: Cells) -> int:
         return 0
     lengths = np.asarray(pc.list_value_length(lists))
     length = int(np.median(lengths))
-    is_shared = 2 * (lengths == length).sum() > len(lengths)
-    is_long_enough = is_typed or is_mixed(cells.type) or length >= _LEAST_WRITTEN_LENGTH
+    share = (lengths == length).mean()
+    is_shared = share > 1 / 2 if length >= SURE_LENGTH else share == 1
+    is_long_enough = is_typed or is_mixed(cells.type) or length >= SURE_LENGTH
     return length if is_shared and is_long_enough else 0
 
 

@@ -20,7 +20,7 @@ from .stored import Batch, Batches, StoredTable
 from .table import ReadOptions
 
 _BATCH_CELLS = 2**20  # which are Python's objects for a while
-_EXACT_DIGITS = 1e16  # a whole number below this was typed as one
+_LARGEST_TYPED = 1e16  # a whole number below this was typed as one
 
 
 class _Sheet(NamedTuple):
@@ -103,7 +103,7 @@ def _plain(values: Sequence[Any]) -> list[Any]:
 
 
 def _whole(value: float) -> float:
-    return int(value) if value.is_integer() and abs(value) < _EXACT_DIGITS else value
+    return int(value) if value.is_integer() and abs(value) < _LARGEST_TYPED else value
 
 
 def _text(value: Any) -> str:
