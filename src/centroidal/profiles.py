@@ -30,7 +30,7 @@ def standouts(X: Any, labels: Array, k: int, weights: Array | None = None) -> Ar
         if not len(kept):
             continue
         kept = kept[np.argsort(labels[rows][kept], kind="stable")]
-        gaps = X[rows][kept] - origin
+        gaps = X[rows.start + kept] - origin
         own_shares = shares[rows][kept]
         new_units = np.maximum(units, np.maximum(gaps.max(axis=0), -gaps.min(axis=0)))
         sums *= units / new_units

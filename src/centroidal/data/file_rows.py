@@ -1,18 +1,21 @@
 """Rows that are too many for memory, in a file that has no name, so that nothing can be left behind."""
 
+import functools
+import mmap
 import tempfile
-import threading
 import weakref
 from typing import Any
 
 import numpy as np
 
 from ..arrays import Array
-from ..slabs import slabs
+from ..slabs import runs
+
+_TAKEN_ROWS = 1024  # at a time. The system maps some 64 KB around each.
 
 
 class FileRows:
-    """Indexed by rows, as an array is. They are read and not mapped, so they never count as memory."""
+    """First they are appended, and then they are indexed by rows, as an array is."""
 
     ndim = 2
 
@@ -20,7 +23,6 @@ class FileRows:
         self.dtype = np.dtype(dtype)
         self.shape = 0, width
         self._file = tempfile.TemporaryFile(prefix="centroidal-")  # noqa: SIM115
-        self._lock = threading.Lock()
         weakref.finalize(self, self._file.close)
 
     def __len__(self) -> int:
@@ -31,33 +33,32 @@ class FileRows:
         return self.shape[0] * self.shape[1]
 
     def append(self, rows: Array) -> None:
-        with self._lock:
-            self._file.seek(self.size * self.dtype.itemsize)
-            self._file.write(np.ascontiguousarray(rows, self.dtype).reshape(-1).data)
-            self._file.flush()
-            self.shape = len(self) + len(rows), self.shape[1]
+        self._file.write(np.ascontiguousarray(rows, self.dtype).reshape(-1).data)
+        self.shape = len(self) + len(rows), self.shape[1]
 
-    def __getitem__(self, rows: slice | Array) -> Array:
-        """A run of rows, or those of some numbers."""
-        if not isinstance(rows, slice):
-            return self._take(rows)
-        start, stop, _ = rows.indices(len(self))
-        out = np.empty((max(0, stop - start), self.shape[1]), self.dtype)
-        with self._lock:
-            self._file.seek(start * self.shape[1] * self.dtype.itemsize)
-            self._file.readinto(out.reshape(-1).data)
-        return out
-
-    def _take(self, numbers: Array) -> Array:
-        out = np.empty((len(numbers), self.shape[1]), self.dtype)
-        order = np.argsort(numbers)
-        ordered = numbers[order]
-        for run in slabs(*self.shape):
-            wanted = slice(*np.searchsorted(ordered, [run.start, run.stop]))
-            if wanted.start < wanted.stop:
-                out[order[wanted]] = self[run][ordered[wanted] - run.start]
-        return out
+    @functools.cached_property
+    def _map(self) -> mmap.mmap:
+        self._file.flush()
+        return mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        """All of them, mapped."""
-        return np.array(np.memmap(self._file, self.dtype, "r", shape=self.shape), dtype, copy=copy)
+        """All of them, mapped. What is read of that counts as this process's memory until `release`."""
+        return np.array(np.ndarray(self.shape, self.dtype, self._map), dtype, copy=copy)
+
+    def release(self) -> None:
+        """The system still caches the pages, so reading them again costs little."""
+        if hasattr(mmap, "MADV_DONTNEED"):
+            self._map.madvise(mmap.MADV_DONTNEED)
+
+    def __getitem__(self, rows: slice | Array) -> Array:
+        """A copy of a run of rows, or of those of some numbers."""
+        mapped = np.asarray(self)
+        if isinstance(rows, slice):
+            out = mapped[rows].copy()
+            self.release()
+            return out
+        out = np.empty((len(rows), self.shape[1]), self.dtype)
+        for run in runs(0, len(rows), _TAKEN_ROWS):
+            out[run] = mapped[rows[run]]
+            self.release()
+        return out

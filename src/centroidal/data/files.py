@@ -57,6 +57,7 @@ class FileSource(Source):
             for start, _ in self._spans:
                 rows = kept.pop(start, None) or open_block(self._place(next(unkept)))
                 yield function(rows)
+                self._store.release()
                 # Labels and costs save the most for their size, so every block keeps room for those.
                 reserved = _ANSWER_BYTES_A_ROW * (self.n - start)
                 if self._footprint(rows) > room - reserved:
@@ -78,6 +79,7 @@ class FileSource(Source):
                 coming = next(reads, None)
                 weights = self._weights[start:stop] if self.is_weighted else self._weights
                 yield DenseBlock(X, weights, self.n_jobs, offset=start)
+                self._store.release()
         finally:
             if coming is not None:
                 coming.cancel()  # the user may close the file as soon as the call is over

@@ -33,6 +33,7 @@ class Store(NamedTuple):
     dtype: np.dtype
     is_slow: bool  # whether reading decodes or converts
     names: Array | None = None
+    release: Callable[[], None] = lambda: None  # lets go of the pages of a mapped file that have been read
 
     @property
     def n(self) -> int:
@@ -77,7 +78,7 @@ def open_store(X: Any) -> Store:
     if isinstance(X, np.ndarray):
         return array_store(X, getattr(_users_map(X), "filename", None) or "X")
     if isinstance(X, FileRows):
-        return array_store(X)._replace(is_slow=False)
+        return array_store(np.asarray(X))._replace(release=X.release)
     if not shards.names_files(X):
         return array_store(X, X)
     files = shards.find_shards(X)

@@ -28,6 +28,7 @@ _DATE_FORMATS = {
     datetime.time: "hh:mm:ss",
     datetime.timedelta: "[h]:mm:ss",
 }
+_ENCODED_VALUES = 2**14  # at a time. With Arrow's own 1,024, vectors take a tenth longer.
 _JSON_AT_ONCE = 2  # parts; Python's own lock holds back more
 
 
@@ -40,9 +41,11 @@ def write_parquet(path: Path, names: list[str], parts: Iterable[list[Cells]], me
     first = next(batches)
     # Floats seldom repeat, and looking for repeats takes longer than writing them does.
     repeating = [field.name for field in first.schema if not _holds_floats(field.type)]
+    searched = [field.name for field in first.schema if not holds_vectors(field.type)]
+    options = {"use_dictionary": repeating, "write_statistics": searched, "write_batch_size": _ENCODED_VALUES}
     with (
         pa.OSFile(str(path), "wb") as file,
-        pyarrow.parquet.ParquetWriter(file, first.schema, use_dictionary=repeating) as writer,
+        pyarrow.parquet.ParquetWriter(file, first.schema, **options) as writer,
     ):
         list(pipelined(writer.write_batch, itertools.chain([first], batches), depth=1))
 
