@@ -194,14 +194,20 @@ def test_a_terminal_is_shown_escape_codes_as_text(cli, monkeypatch):
     assert rb"\x1b[31mred\x9b\x07,1,0" in shown
 
 
-# It stops for good in the middle of its output, with the table and its values in temporary files.
+# It stalls in the middle of its output, with the table and its values in temporary files.
 STALLED = """
 import time
 from centroidal.cli.main import main
 from centroidal.data import stores
 from centroidal.tables import typed_output
 stores.HELD_BYTES = 0
-typed_output._for_sheet = lambda cells: print("writing", flush=True) or time.sleep(100)
+
+def stall(cells):
+    print("writing", flush=True)
+    for _ in range(1000):
+        time.sleep(0.05)
+
+typed_output._for_sheet = stall
 main()
 """
 

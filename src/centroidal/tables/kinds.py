@@ -11,7 +11,8 @@ from ..metrics.metric import RowKind
 from ..parquet import element_type
 from .categories import find_categories
 from .names import Names, is_id_name, is_result_name, words
-from .survey import Profile, Survey
+from .profile import Profile
+from .survey import Survey
 from .values import Column
 from .vectors import SURE_LENGTH
 
