@@ -244,6 +244,10 @@ def test_a_row_is_not_taken_for_totals_or_units_without_cause():
             read(NAMED.replace("c\n", f"c\n{row}\n"))
 
 
+def test_a_last_row_with_just_a_name_is_no_footnote():
+    assert len(read(NAMED.replace("Ann", '"Ann\nLee"') + "Bob,,,\n").usable) == 9
+
+
 def test_a_long_preamble():
     rows = VALUES[:, :2].tolist() * 3
     assert_reads("# A remark\n" * 60 + lines([["a", "b"], *rows]), ["a", "b"], rows)

@@ -25,7 +25,8 @@ def drop_footnotes(table: Table, batches: Batches, first_ragged: int | None) -> 
         if len(filled) > 1 or len(table.names) == 1:
             break
         above = rows[place + 1]
-        gap = batches.line(row) - batches.line(above) - 1
+        breaks = "".join(cells[place + 1]).count("\n") if table.dialect else 0  # within the row above
+        gap = max(0, batches.line(row) - batches.line(above) - 1 - breaks)
         is_word = not readings(pa.array(filled)).is_number[0]
         if (is_word and (gap or row == first_ragged)) or gap > MOST_FOOTNOTES:
             table.n = above + 1

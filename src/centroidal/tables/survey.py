@@ -1,5 +1,6 @@
 """What each column holds, and how its numbers are written."""
 
+import functools
 from collections.abc import Iterable
 
 import pyarrow as pa
@@ -25,7 +26,6 @@ class Survey:
     def __init__(self, table: Table) -> None:
         self.table = table
         self._profiles: dict[int, Profile] = {}
-        self._others_decimal: list[Decimal | None] = []  # once it is known
 
     def __getitem__(self, column: int) -> Profile:
         if column not in self._profiles:
@@ -81,9 +81,8 @@ class Survey:
 
         def count(start: int, stop: int) -> None:
             for run in runs[start:stop]:
-                count_cells(
-                    [part.cells[column] for column in run], [self._profiles[column] for column in run]
-                )
+                profiles = [self._profiles[column] for column in run]
+                count_cells([part.cells[column] for column in run], profiles)
 
         spread(count, len(runs), _CYCLES_A_CELL * part.n * len(texts), None)
 
@@ -110,11 +109,13 @@ class Survey:
 
     def table_decimal(self) -> Decimal | None:
         """The mark that the user gave, or else the one that the columns prove, if they prove just one."""
-        if not self._others_decimal:
-            numeric = self.numeric(self.written(range(len(self.table.names))))
-            proven = {self[column].proven_decimal for column in numeric} - {None}
-            self._others_decimal.append(proven.pop() if len(proven) == 1 else None)
-        return self.table.decimal or self._others_decimal[0]
+        return self.table.decimal or self._proven_decimal
+
+    @functools.cached_property
+    def _proven_decimal(self) -> Decimal | None:
+        numeric = self.numeric(self.written(range(len(self.table.names))))
+        proven = {self[column].proven_decimal for column in numeric} - {None}
+        return proven.pop() if len(proven) == 1 else None
 
     def _usual_decimal(self, profile: Profile, fitted: Style) -> Decimal | None:
         """Commas go with points, and semicolons with decimal commas."""
