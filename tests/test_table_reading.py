@@ -370,8 +370,13 @@ def test_vectors_are_used_alone_and_unscaled(name):
 
 @pytest.mark.parametrize("cell", [[10, 20, 30, 40], [8.5, 47.4], [53]])
 def test_a_short_list_does_not_displace_the_numbers(cell):
-    objects = [{"a": a, "b": b, "list": cell} for a, b, _ in ROWS]
-    assert read("".join(json.dumps(item) + "\n" for item in objects)).left_out == {"list": "short lists"}
+    objects = [{"a": a, "b": b, "location": cell} for a, b, _ in ROWS]
+    assert read("".join(json.dumps(item) + "\n" for item in objects)).left_out == {"location": "short lists"}
+
+
+def test_a_short_embedding_does():
+    objects = [{"a": a, "e": [b, c]} for a, b, c in ROWS]
+    assert read("".join(json.dumps(item) + "\n" for item in objects)).left_out == {"a": "beside vectors"}
 
 
 def test_a_missing_vector_has_no_label_and_a_short_one_is_named():
@@ -455,6 +460,10 @@ OVERSIZED = {
     "spaces": (lambda: (b"1 " * 10**5 + b"\n") * 3, "50,000 columns"),
     "keys": (lambda: json.dumps(dict.fromkeys(range(50_001), 1)).encode(), "50,000 columns"),
     "gzip": (lambda: gzip.compress(b"0,0\n" * 2**20) * 1000, "200 times"),
+    "gzip after rows": (
+        lambda: gzip.compress(PLAIN.encode()) + gzip.compress(b"0,0,0\n" * 2**20) * 99,
+        "200 times",
+    ),
 }
 
 

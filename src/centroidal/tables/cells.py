@@ -93,6 +93,8 @@ def as_type(cells: Cells, kind: CellType) -> Cells:
 
 def as_text(cells: Cells) -> Cells:
     """Each cell as it would stand in a CSV. A missing one is empty."""
+    if cells.type == pa.null():  # a stray cell can give a sheet thousands of empty columns
+        return text_from(b"", np.zeros(len(cells) + 1, np.int32))
     text = _spelled(cells)
     return text.fill_null("") if text.null_count else text
 

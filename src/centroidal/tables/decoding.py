@@ -42,20 +42,22 @@ def read_blocks(file: io.BufferedReader) -> Iterator[bytes]:
             yield block
         return
     packed = _Counting(file)
+    held: list[bytes] = []  # which have expanded too much so far, and are not worth parsing yet
+    before = 0  # packed bytes
     with gzip.GzipFile(fileobj=packed) as unpacked:
-        while True:
-            before = packed.count
-            stretch = unpacked.read(limits.EXPANSION_STRETCH)
-            is_whole = len(stretch) == limits.EXPANSION_STRETCH
-            if is_whole and len(stretch) > limits.MOST_EXPANSION * (packed.count - before):
+        while block := unpacked.read(BLOCK_BYTES):
+            held.append(block)
+            size = sum(map(len, held))
+            if size <= limits.MOST_EXPANSION * (packed.count - before):
+                yield from held
+                held = []
+                before = packed.count
+            elif size >= limits.EXPANSION_STRETCH:
                 raise ValueError(
                     f"It expands by more than the limit for gzip, of {limits.MOST_EXPANSION} times. "
                     "If that is as it should be, unpack it first."
                 )
-            for start in range(0, len(stretch), BLOCK_BYTES):
-                yield stretch[start : start + BLOCK_BYTES]
-            if not is_whole:
-                return
+    yield from held
 
 
 class _Counting(io.RawIOBase):

@@ -19,7 +19,19 @@ from .vectors import SURE_LENGTH
 _LEAST_RUN = 12  # rows; a shorter run of whole numbers may be chance
 _LEAST_SHUFFLED_RUN = 50  # the same, where they are in no order
 _LEAST_CODE_DIGITS = 3  # a month or an hour may be padded to two
-_LEAST_EMBEDDING = 3  # fractions; two are a point on a map
+_PLACE_WORDS = {
+    "point",
+    "pt",
+    "location",
+    "loc",
+    "position",
+    "pos",
+    "coordinates",
+    "coords",
+    "box",
+    "bbox",
+    "geo",
+}
 _COORDINATES = {"lat", "latitude"}, {"lon", "lng", "long", "longitude"}
 
 
@@ -110,11 +122,16 @@ def _rivals_of_vectors(survey: Survey, places: list[int]) -> dict[int, str]:
     lists = [place for place in places if survey[place].length]
     types = survey.table.types
     fractional = [place for place in lists if not pa.types.is_integer(element_type(types[place]))]
-    embeddings = [place for place in fractional if survey[place].length >= _LEAST_EMBEDDING]
+    embeddings = [place for place in fractional if not _is_point(survey, place)]
     embeddings = embeddings or [place for place in lists if survey[place].length >= SURE_LENGTH]
     if embeddings:
         return dict.fromkeys(set(places) - set(embeddings), "beside vectors")
     return dict.fromkeys(lists, "short lists") if len(lists) < len(places) else {}
+
+
+def _is_point(survey: Survey, place: int) -> bool:
+    is_named_so = bool(_PLACE_WORDS & set(words(survey.table.names[place])))
+    return survey[place].length == 1 or (is_named_so and survey[place].length < SURE_LENGTH)
 
 
 def _column(survey: Survey, place: int) -> Column:

@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..shards import NPY_SUFFIX, PARQUET_SUFFIXES
@@ -102,7 +103,7 @@ def _drop_unused_columns(table: Table) -> None:
     """Those at the right with no name and no value, as when every line ends in a separator."""
     while table.n and len(table.names) > 1 and not (table.has_header and table.header[-1].strip()):
         last = len(table.names) - 1
-        for part in table.parts([last]):
+        for part in () if table.types[last] == pa.null() else table.parts([last]):
             if pc.max(pc.binary_length(pc.utf8_trim_whitespace(as_text(part.cells[last])))).as_py():
                 return
         table.drop_last_column()
