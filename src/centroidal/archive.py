@@ -131,6 +131,5 @@ def _read(archive: zipfile.ZipFile, size: int, path: str | os.PathLike[str]) -> 
     def read_array(number: int) -> Any:
         return _read_array(archive.read(unread.pop(f"{number}.npy")))
 
-    return dict(json.loads(text, object_hook=lambda node: _decode(node, read_array))["content"]), head[
-        "version"
-    ]
+    document = json.loads(text, object_hook=lambda node: _decode(node, read_array))
+    return dict(document["content"]), head["version"]

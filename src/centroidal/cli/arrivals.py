@@ -6,9 +6,8 @@ import threading
 from collections.abc import Iterator
 
 _BLOCK_BYTES = 2**18
-_WAITING_BLOCKS = (
-    16  # read ahead. Those that wait are taken together, so a busy stream has few, long batches.
-)
+# Read ahead. Those that wait are taken together, so a busy stream has few, long batches.
+_WAITING_BLOCKS = 16
 
 
 def arriving_blocks(patience: float) -> Iterator[bytes | None]:

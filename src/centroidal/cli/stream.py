@@ -102,7 +102,7 @@ class _Session:
         if self._learner is None:
             survey = Survey(table)
             if is_whole:
-                drop_totals(table, survey)
+                drop_totals(survey)
             if table.n < good.n:
                 skipped = range(int(np.searchsorted(first.lines, good.line(table.n))), first.n)
                 first.problems.update(dict.fromkeys(skipped, _TOTALS))

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..tables.frames import table_in_memory
-from ..tables.labeling import NO_CLUSTER, Labeler, for_all_rows
+from ..tables.labeling import NO_CLUSTER, Labeler, for_all_rows, is_online
 from ..tables.opening import open_table
 from ..tables.preparation import Preparation
 from ..tables.survey import Survey
@@ -96,8 +96,7 @@ class Segmenter(Saveable):
         require(not saved["estimator"]["functions"], "list of functions")
         model = restore_model(saved["estimator"], {})
         preparation = Preparation.from_saved(saved["preparation"])
-        is_online = hasattr(model, "learn_one")
-        require(is_online or model.n_features_in_ == len(preparation.fills), "list of columns")
+        require(is_online(model) or model.n_features_in_ == len(preparation.fills), "list of columns")
         rows = saved["streamed_rows"]
-        require(rows is None or (is_online and type(rows) is int and rows >= 0), "number of rows")
+        require(rows is None or (is_online(model) and type(rows) is int and rows >= 0), "number of rows")
         return cls(model, preparation, rows)

@@ -26,14 +26,15 @@ def _folded(values: list[str]) -> list[str]:
 def find_categories(table: Table, column: int) -> tuple[str, ...]:
     """A column's distinct values, in lower case and in order."""
     typed: set[str] = set()
+    categories: set[str] = set()
     for part in table.parts([column]):
         typed.update(value.strip(SPACES) for value in as_text(part.cells[column]).unique().to_pylist())
-        if len(set(_folded(list(typed))) - _NO_VALUE) > MOST_CATEGORIES:
+        categories = set(_folded(list(typed))) - _NO_VALUE
+        if len(categories) > MOST_CATEGORIES:
             raise ValueError(
                 f"Column {table.names[column]!r} has more than {MOST_CATEGORIES} different values, "
                 "too many to encode one-hot."
             )
-    categories = set(_folded(list(typed))) - _NO_VALUE
     if _NORTH_AMERICA in typed and any(map(_REGION.fullmatch, typed - {_NORTH_AMERICA})):
         categories.add(_NORTH_AMERICA.lower())
     return tuple(sorted(categories))

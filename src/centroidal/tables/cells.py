@@ -132,6 +132,11 @@ def true_numbers(mixed: Cells) -> Array:
     return flags(pc.match_substring_regex(mixed.storage, r"^-?\d"))
 
 
+def spell_whole_numbers(text: Cells) -> Cells:
+    """Which cells are digits alone, but for a minus sign."""
+    return pc.ascii_is_decimal(pc.ascii_ltrim(text, "-"))
+
+
 def flags(booleans: Cells) -> Array:
     """A missing one is false."""
     return np.asarray(booleans.fill_null(False) if booleans.null_count else booleans)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from . import limits
-from .splitting import line_end
+from .splitting import after_last_line_end, line_end
 
 BLOCK_BYTES = 2**22  # read at a time: enough to hide the cost of a call, and little beside the memory in use
 _GZIP_MAGIC = b"\x1f\x8b"
@@ -117,7 +117,7 @@ class Decoder:
         if text and self._is_after_return:  # a Windows line end was cut in two
             self._is_after_return = False
             text = text.removeprefix("\n")
-        end = _after_last_line(text) if block else len(text)
+        end = after_last_line_end(text) if block else len(text)
         if len(text) > limits.LONGEST_ROW:  # only the first line can be longer than a block
             limits.check_row_length(line_end(text, 0))
         self._unfinished = text[end:]
@@ -177,8 +177,3 @@ def _evidence_in(block: bytes) -> bytes:
     line_start = max(block.rfind(b"\n", 0, first.start()), block.rfind(b"\r", 0, first.start())) + 1
     start = max(line_start, first.start() - _EVIDENCE_BYTES // 2)
     return block[start : start + _EVIDENCE_BYTES]
-
-
-def _after_last_line(text: str) -> int:
-    end = text.rfind("\n") + 1
-    return max(end, text.rfind("\r", end) + 1)

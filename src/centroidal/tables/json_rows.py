@@ -13,7 +13,7 @@ import pyarrow.json
 from ..parquet import holds_vectors
 from .cells import TEXT, Cells, column_of, fit_a_float
 from .limits import check_columns
-from .splitting import count_lines
+from .splitting import after_last_line_end, count_lines
 from .stored import Batch
 
 _OBJECT = re.compile(r'\s*\{\s*["}]')
@@ -26,7 +26,7 @@ _MOST_SPARSE_CELLS = 2**25  # in a batch, which holds each key for each row, whe
 def is_json_lines(head: str) -> bool:
     """A stream may begin with titles, or in the middle of a line."""
     head = head.rstrip()
-    last_line = head[max(head.rfind("\n"), head.rfind("\r")) + 1 :]
+    last_line = head[after_last_line_end(head) :]
     are_most = 2 * head.count('\n{"') > head.count("\n")
     return are_most or bool(_OBJECT.match(head) or (_OBJECT.match(last_line) and last_line.endswith("}")))
 

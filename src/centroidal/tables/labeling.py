@@ -25,7 +25,7 @@ def row_kind(model: Any) -> RowKind:
     return entry_for(getattr(model, "metric", "euclidean")).rows
 
 
-def _is_online(model: Any) -> bool:
+def is_online(model: Any) -> bool:
     return hasattr(model, "learn_one")
 
 
@@ -58,7 +58,7 @@ def for_all_rows(values: Array, usable: Array, blank: float) -> Array:
 def plain_preparation(model: Any, survey: Survey) -> Preparation:
     """For a model that was fitted in Python, on columns as they are."""
     table = survey.table
-    if _is_online(model):
+    if is_online(model):
         features = list(model.centers[0])
     else:
         features = list(getattr(model, "feature_names_in_", range(model.n_features_in_)))
@@ -108,7 +108,7 @@ class Labeler:
     def predict(self, X: Array) -> Array:
         if not len(X):
             return np.empty(0, np.int32)
-        return np.asarray(self.model.predict_many(X) if _is_online(self.model) else self.model.predict(X))
+        return np.asarray(self.model.predict_many(X) if is_online(self.model) else self.model.predict(X))
 
     def cells(self, part: Part) -> list[Cells]:
         """The columns of `result_names`."""

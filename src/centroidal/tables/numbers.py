@@ -77,6 +77,15 @@ class Readings(NamedTuple):
         return np.asarray((self.with_point < self.with_comma) | (self.with_point > self.with_comma))
 
     @property
+    def has_doubtful_point(self) -> Array:
+        """As `1.234` has. Its point makes it the smaller of its two readings."""
+        return np.asarray(np.abs(self.with_point) < np.abs(self.with_comma))
+
+    @property
+    def has_doubtful_comma(self) -> Array:
+        return np.asarray(self.is_ambiguous & ~self.has_doubtful_point)
+
+    @property
     def values(self) -> Array:
         """With a point, where that fits."""
         return np.where(np.isnan(self.with_point), self.with_comma, self.with_point)
@@ -150,9 +159,7 @@ def read_numbers(cells: Cells, style: Style) -> Array:
 
 def _in_style(found: Readings, style: Style) -> Array:
     if style.decimal is None:
-        values = np.where(found.is_ambiguous, np.nan, found.values)
-        # 1.234 is as plain with a sign of currency as without. Its point makes it the smaller reading.
-        values = np.where(np.abs(found.with_point) < np.abs(found.with_comma), found.with_point, values)
+        values = np.where(found.has_doubtful_comma, np.nan, found.values)
     else:
         values = found.with_point if style.decimal == "point" else found.with_comma
     allowed = flags(pc.equal(found.suffixes, style.unit)) if style.unit else is_flag(found.suffixes)

@@ -44,7 +44,7 @@ def open_table(file: str, options: ReadOptions, known: Sequence[str] = ()) -> Su
         raise ValueError(f"{name} has no rows of data.")
     survey = Survey(table)
     if table.array is None:
-        drop_totals(table, survey)
+        drop_totals(survey)
     return survey
 
 

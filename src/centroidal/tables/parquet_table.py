@@ -14,7 +14,7 @@ from .. import parquet
 from ..parquet import Shard
 from ..shards import files_at
 from . import table as tables
-from .cells import TEXT, Cells, CellType
+from .cells import TEXT, Cells, as_type
 from .limits import check_columns
 from .table import BYTES_A_VALUE, Part, Table
 
@@ -80,17 +80,13 @@ class ParquetTable(Table):
                 found = dict(zip(stored, batch, strict=True))
                 for column in set(columns) - found.keys():
                     found[column] = pa.repeat(keys[column - self._stored][number], count)
-                yield count, [_conformed(found[column], self.types[column]) for column in columns]
+                yield count, [as_type(found[column], self.types[column]) for column in columns]
 
     def _places_in(self, shard: Shard, columns: list[int]) -> list[int]:
         """Its columns may be in another order."""
         if shard.schema.names == self.header[: self._stored]:
             return columns
         return [shard.schema.get_field_index(self.header[column]) for column in columns]
-
-
-def _conformed(cells: Cells, kind: CellType) -> Cells:
-    return cells if cells.type == kind else cells.cast(kind)
 
 
 def _common_schema(shards: list[Shard]) -> Any:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..arrays import Array
-from .cells import Cells, as_text, end_to_end, flags, is_mixed, true_numbers
+from .cells import Cells, as_text, end_to_end, flags, is_mixed, spell_whole_numbers, true_numbers
 from .numbers import CURRENCIES, Decimal, is_flag, is_magnitude, readings, shapes_of
 
 _ENOUGH_CELLS = 1000  # to tell a column's kind by
@@ -85,7 +85,7 @@ def _without_true_marks(cells: Cells) -> Cells:
     if not is_mixed(cells.type):
         return cells
     text = as_text(cells)
-    is_whole = flags(pc.ascii_is_decimal(pc.ascii_ltrim(text, "-")))
+    is_whole = flags(spell_whole_numbers(text))
     return pc.if_else(true_numbers(cells) & ~is_whole, "1e1", text)
 
 
@@ -93,9 +93,9 @@ def count_cells(columns: list[Cells], profiles: list[Profile]) -> None:
     """Add some rows of some columns to their profiles."""
     cells = end_to_end(list(map(_without_true_marks, columns)))
     is_long = pc.greater(pc.binary_length(cells), _LONGEST_NUMBER)
-    encoded = shapes_of(
-        pc.if_else(is_long, "text", cells) if is_long.true_count else cells
-    ).dictionary_encode()
+    if is_long.true_count:
+        cells = pc.if_else(is_long, "text", cells)
+    encoded = shapes_of(cells).dictionary_encode()
     shapes = encoded.dictionary
     codes = np.asarray(encoded.indices).reshape(len(profiles), -1)
     found = readings(shapes)
@@ -103,7 +103,6 @@ def count_cells(columns: list[Cells], profiles: list[Profile]) -> None:
     def matches(pattern: str) -> Array:
         return np.asarray(found.is_number & flags(pc.match_substring_regex(shapes, pattern)))
 
-    is_smaller_with_point = np.abs(found.with_point) < np.abs(found.with_comma)
     sorts = {
         "filled": ~found.is_missing,
         "numbers": found.is_number,
@@ -111,8 +110,8 @@ def count_cells(columns: list[Cells], profiles: list[Profile]) -> None:
         "padded": matches(r"^\s*0\d"),
         "points": found.is_number & np.isnan(found.with_comma),
         "commas": found.is_number & np.isnan(found.with_point),
-        "doubtful_points": found.is_ambiguous & is_smaller_with_point,
-        "doubtful_commas": found.is_ambiguous & ~is_smaller_with_point,
+        "doubtful_points": found.has_doubtful_point,
+        "doubtful_commas": found.has_doubtful_comma,
         "inexact": matches(r"^\s*\d+[eE]\d+\s*$|\d{15}[.,]\d"),
         "hundreds": matches(r"^\s*\d{3}\s*$"),
     }

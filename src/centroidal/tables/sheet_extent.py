@@ -16,6 +16,7 @@ from xml.etree import ElementTree
 from . import limits
 
 _BLOCK_BYTES = 2**22
+_OPENING_BYTES = 2**12  # of a sheet's XML, which declares its size before its cells
 _DIMENSION = re.compile(rb'dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d+)"')
 _FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})(\d+)"[^>/]*>')
 _ROW_NUMBER = re.compile(rb'( r="[A-Z]*)(\d+)(?=")')
@@ -35,7 +36,7 @@ def pack_if_sparse(path: Path, sheet: str) -> Packed | None:
     with zipfile.ZipFile(path) as book:
         member = _member_of(book, sheet)
         with book.open(member) as xml:
-            declared = _DIMENSION.search(xml.read(_BLOCK_BYTES // 1024))
+            declared = _DIMENSION.search(xml.read(_OPENING_BYTES))
         if declared:
             cells = _column_number(declared[1]) * int(declared[2])
             if cells <= max(_CHEAP_CELLS, member.file_size // _LEAST_BYTES_A_CELL):

@@ -52,6 +52,11 @@ def line_end(text: str, at: int) -> int:
     return carriage if carriage and not text.startswith("\n", carriage) else feed
 
 
+def after_last_line_end(text: str) -> int:
+    end = text.rfind("\n") + 1
+    return max(end, text.rfind("\r", end) + 1)
+
+
 def row_end(text: str, at: int) -> int:
     """The same for a row, whatever its separator is. A quoted cell that is open may end in later text."""
     end = line_end(text, at)

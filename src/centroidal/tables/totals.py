@@ -19,8 +19,9 @@ _TOTALS_TOLERANCE = 2e-4  # relative, for cells that were rounded after they wer
 _TOTALS_LABEL = re.compile(r"\W*(grand |overall )?(totals?|sum|summe|gesamt\w*|totaal|totale|somme)\b", re.I)
 
 
-def drop_totals(table: Table, survey: Survey) -> None:
+def drop_totals(survey: Survey) -> None:
     """Drop the last row if it is one, or a labeled one with the rows of averages and the like below it."""
+    table = survey.table
     columns = range(len(table.names))
     styles = {column: survey.loose_style(column) for column in survey.numeric(columns)}
     if not styles:

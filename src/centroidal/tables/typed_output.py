@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from ..parquet import holds_numbers, holds_vectors
 from ..threads import pipelined
-from .cells import TEXT, Cells, as_text, bytes_of, is_mixed, is_text, to_json
+from .cells import TEXT, Cells, as_text, bytes_of, is_mixed, is_text, spell_whole_numbers, to_json
 
 SHEET_ROWS = 1_048_576
 SHEET_COLUMNS = 16_384
@@ -81,7 +81,7 @@ def _as_json(cells: Cells) -> Cells:
     kind = cells.type
     text = cells.storage.cast(TEXT) if is_mixed(kind) else as_text(cells)
     if pa.types.is_floating(kind):
-        is_whole = pc.ascii_is_decimal(pc.ascii_ltrim(text, "-"))
+        is_whole = spell_whole_numbers(text)
         text = pc.binary_join_element_wise(text, pc.if_else(is_whole, ".0", ""), "")
         text = pc.if_else(pc.is_finite(cells.cast(pa.float64())), text, None)
     elif holds_vectors(kind):

@@ -68,7 +68,7 @@ def _choose_sheet(path: Path, wanted: str | None) -> tuple[_Sheet, int]:
         if wanted is not None and wanted not in names:
             raise ValueError(f"It has no sheet {wanted!r}. Its sheets are {names}.")
         visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
-        candidates = visible or names if wanted is None else [wanted]
+        candidates = (visible or names) if wanted is None else [wanted]
         if not candidates:
             raise ValueError("It has no sheet of cells.")
         opened = (_open_sheet(book, name, path if is_xlsx else None) for name in candidates)
