@@ -29,6 +29,7 @@ PATHS = {
     "int16": (Choice.INT16, SQUARES),
     "grouped int16": (Choice.GROUPED_INT16, SQUARES),
     "grouped int8": (Choice.GROUPED_INT8, SQUARES),
+    "sketches": (Choice.SKETCHES, SQUARES),
 }
 SCREENS = list(PATHS)[1:]
 

@@ -45,6 +45,13 @@ def aligned(shape: tuple[int, ...], dtype: type) -> Array:
     return np.ndarray(shape, dtype, raw, start)
 
 
+def shortened(values: Array) -> Array:
+    """A copy in float32, if that loses nothing; and otherwise the values themselves."""
+    with np.errstate(over="ignore"):
+        short = values.astype(np.float32)
+    return short if np.array_equal(short, values) else values
+
+
 def group_rows(labels: Array, k: int) -> list[Array]:
     """The rows of each cluster, in order."""
     order = labels.astype(np.min_scalar_type(k)).argsort(kind="stable")  # small types get a radix sort

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, shortened
 from ..blocks.frame import Frame
 from ..blocks.room import are_large
 
@@ -49,9 +49,7 @@ def shelve(centers: Array) -> Shelved:
     if np.count_nonzero(centers) <= _MOST_FILLED * centers.size:
         places = np.flatnonzero(centers)
         return _Sparse(centers.shape, places, centers.take(places))
-    with np.errstate(over="ignore"):
-        short = centers.astype(np.float32)
-    return short if np.array_equal(short, centers) else centers
+    return shortened(centers)
 
 
 def shelve_placed(points: Array, frame: Frame) -> Shelved:

@@ -8,12 +8,13 @@ from typing import Any, Protocol
 import numpy as np
 
 from ..arrays import Array, float_type, plain
-from ..blocks.block import Block
+from ..blocks.block import UNWEIGHTED, Block
 from ..blocks.frame import frame_of
 from ..kernels.distance_kinds import DistanceKind
 from ..kernels.nearest import LARGEST_SCALE, SMALLEST_TRUSTED
 from ..kernels.reach import find_magnitudes
 from ..slabs import slabs
+from .ranking import Ranking, lowest_in_rows, rank_all
 
 _FLOAT32_BLUR = 1e-4  # distances below this share of a row's length keep few of float32's digits
 
@@ -105,6 +106,9 @@ class Assigner(ABC):
     def renumber(self, order: Array, centers: Array) -> None:  # noqa: B027
         """A hint that `centers` are the last ones, taken in this order. Ties may change sides."""
 
+    def guess(self, labels: Array, k: int) -> None:  # noqa: B027
+        """A hint that the next k centers will give about these labels. Nobody may change them meanwhile."""
+
     def few_nearest(self, centers: Array, count: int) -> Array:
         """Roughly each row's nearest centers, in order: (n, `count` or more). All must lie in the frame."""
         listed = self._list_nearest(centers, count)
@@ -117,6 +121,38 @@ class Assigner(ABC):
                 near[rows, place] = table.argmin(axis=0)
                 table[near[rows, place], columns] = np.inf
         return near
+
+    # The m nearest centers
+
+    def nearest(self, centers: Array, m: int) -> tuple[Array, Array]:
+        """Each row's m nearest centers, exactly and in order, and the user's distances to them."""
+        labels = np.empty((self.block.n, m), np.int32)
+        distances = np.empty((self.block.n, m))
+        is_resolved = self.resolves(centers)
+        for rows in slabs(self.block.n, len(centers)):
+            table = np.zeros((rows.stop - rows.start, len(centers)))  # where it stays so, all are tied
+            if is_resolved:
+                self.fill_table(table.T, centers, Quantity.EXACT_DISTANCE, rows)
+            labels[rows], distances[rows], is_tied = lowest_in_rows(table, m)
+            tied = rows.start + np.flatnonzero(is_tied)
+            for part in slabs(len(tied), self.block.d):
+                points = self.block.points(tied[part])
+                ranking = rank_all(points, centers, self.metric.kind, m, self.block.n_jobs)
+                labels[tied[part]] = ranking.labels
+                distances[tied[part]] = self._report(ranking, centers, tied[part])
+        return labels, distances
+
+    def _report(self, ranking: Ranking, centers: Array, rows: Array | None = None) -> Array:
+        """The user's distances for the ranking of some rows, or of all."""
+        lengths = ranking.lengths
+        places = np.flatnonzero(np.isnan(lengths).any(axis=1))
+        if len(places):
+            unseen = self.block.subset(places if rows is None else rows[places], UNWEIGHTED)
+            assigner = type(self)(unseen, self.metric)
+            for rank in range(lengths.shape[1]):
+                lengths[places, rank] = assigner.lengths_under(ranking.labels[places, rank], centers)
+        with np.errstate(over="ignore"):
+            return self.metric.report(lengths)
 
     # Lengths in the embedding, which are right however far some of the rows or the points lie
 

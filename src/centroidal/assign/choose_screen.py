@@ -11,8 +11,10 @@ import numpy as np
 
 from ..kernels import cpu
 from ..kernels.float_screen import rounding
+from ..kernels.sketch import MOST_COLUMNS
 from .screens.grouped import TRIAL_ROWS
 from .screens.screen import Outcome
+from .work import scoring_work
 
 
 class Choice(Enum):
@@ -23,6 +25,7 @@ class Choice(Enum):
     INT16 = auto()
     GROUPED_INT16 = auto()
     GROUPED_INT8 = auto()
+    SKETCHES = auto()
 
 
 class Job(NamedTuple):
@@ -47,6 +50,7 @@ HOST = Processor(cpu.BYTE_DOT is not None, cpu.WORD_DOT is not None, cpu.REGISTE
 
 _LEAST_TERMS = 2e5  # below this, any screen takes longer to set up than it saves
 _WIDEST = 2**17  # the screens' error bounds hold below this many columns
+_RANKING_LEAST_ROWS = 128  # for their nearest few: fewer do not repay packing the centers
 
 # The ball tree.
 _TREE_LEAST_ROWS = 8000  # fewer are scored in less time than they are sorted
@@ -77,6 +81,13 @@ _INT16_LEAST_PRODUCTS = 1500  # for each row, to repay fetching its codes
 _INT16_ALWAYS_COLUMNS = 96  # from here the smaller rows repay that at any k
 _INT16_AT_ONCE_PRODUCTS = 5000  # from here it wins even if float32's bounds would have been tight
 
+# Sketches, if a trial then shows that they repay.
+_SKETCHES_LEAST_K = 512  # with fewer, sketching a row twice takes about as long as scoring it
+_SKETCHES_LEAST_ROWS = 8000  # so that the trial, which takes as long as some hundreds, is a small part
+_SKETCHES_MARGIN = 0.8  # of a plain pass, that their forecast must be under: it is rough
+_BOUNDED_PASS = 0.25  # of a plain pass: what one of many takes, on average, with bounds carried between them
+_EMULATED_CODES = 3  # times as long, where the processor has no instruction for 16-bit products
+
 _MOST_BLUR = 0.005  # the rounding of products, over the squared gap between evenly spread centers
 
 
@@ -89,6 +100,8 @@ def choose_screen(job: Job, outcomes: Mapping[Choice, Outcome], processor: Proce
     if not job.is_squared:
         return Choice.FLOAT32_DIFFERENCES
     too_coarse = {choice for choice, outcome in outcomes.items() if outcome is Outcome.MANY_DOUBTS}
+    if sketches_may_repay(job) and Choice.SKETCHES not in too_coarse:
+        return Choice.SKETCHES
     if _groups_repay(job, processor):
         if _int8_may_repay(job, processor) and Choice.GROUPED_INT8 not in too_coarse:
             return Choice.GROUPED_INT8
@@ -107,6 +120,35 @@ def choose_listing_code(n: int, d: int, k: int, processor: Processor = HOST) -> 
     if not _ONCE_LEAST_COLUMNS <= d < _WIDEST or not _groups_repay(Job(n, d, k, True, False), processor):
         return None
     return np.int8 if processor.has_int8_dot else np.int16
+
+
+def ranking_codes(job: Job, processor: Processor = HOST) -> list[type]:
+    """The integer types that may find each row's few nearest centers sooner than the definition does."""
+    if (
+        not job.is_squared
+        or job.terms < _CODES_LEAST_TERMS
+        or job.n < _RANKING_LEAST_ROWS
+        or job.d >= _WIDEST
+    ):
+        return []
+    has_int8 = processor.has_int8_dot and job.d >= _INT8_LEAST_COLUMNS
+    return [np.int8, np.int16] if has_int8 else [np.int16]
+
+
+def sketches_may_repay(job: Job) -> bool:
+    is_large = job.k >= _SKETCHES_LEAST_K and job.n >= _SKETCHES_LEAST_ROWS
+    return job.is_squared and is_large and job.d < MOST_COLUMNS
+
+
+def work_to_beat(job: Job, processor: Processor = HOST) -> float:
+    """The cycles for a row that sketches must be forecast to take less than."""
+    has_int8 = processor.has_int8_dot and job.d >= _INT8_LEAST_COLUMNS
+    by_codes = scoring_work(job.d / 2 if has_int8 else job.d)
+    by_floats = (job.d + 3) / processor.float32_lanes
+    work = _SKETCHES_MARGIN * job.k * min(by_codes, by_floats)
+    if job.repeated:
+        work *= _BOUNDED_PASS
+    return work if processor.has_int16_dot else work / _EMULATED_CODES
 
 
 def _tree_repays(job: Job) -> bool:

@@ -12,14 +12,18 @@ from ..kernels.costs import measure_rows
 from ..kernels.cpu import TILE_ROWS
 from ..kernels.distance_kinds import Squares
 from ..kernels.distances import LISTED, list_nearest, tabulate
+from ..kernels.nearest import Leaders
 from ..slabs import slabs
 from ..threads import spread
 from .assigner import Assigner, Distance
 from .choose_screen import choose_listing_code
 from .dense_labels import Labeler
+from .dense_ranking import rank_rows
+from .ranking import ranking_of
 from .screens.grouped import list_by_codes
 
 _LISTED_BY_CODES = 2 * LISTED  # in many columns, more centers are about equally near
+_MOST_INSERTED = 512  # nearest centers: more are sorted in less time than they are kept in order
 _LEAST_SHARED_SLAB = 2**17  # values: a smaller slab is one of many that threads are sharing already
 
 
@@ -36,12 +40,31 @@ class DenseAssigner(Assigner):
     def __init__(self, block: Block, metric: Distance) -> None:
         super().__init__(block, metric)
         self._labeler: Labeler | None = None
+        self._guesses: dict[int, Array] = {}  # by their k
 
     def _label(self, centers: Array, repeated: bool) -> Array:
         if self._labeler is None or not self._labeler.serves(len(centers), repeated):
             self._labeler = Labeler(self.block, self.metric.kind, len(centers), repeated)
             self.series += 1
+            if len(centers) in self._guesses:
+                self._labeler.guess(self._guesses[len(centers)])
+        self._guesses = {}
         return self._labeler.label(centers)
+
+    def guess(self, labels: Array, k: int) -> None:
+        self._guesses = {k: labels}
+
+    def nearest(self, centers: Array, m: int) -> tuple[Array, Array]:
+        block = self.block
+        if m > _MOST_INSERTED:
+            return super().nearest(centers, m)
+        if m == 1:  # the screens are quicker
+            labels = self.labels(centers, False)
+            leaders = Leaders(labels[:, None], self.costs_under(labels, centers, 1.0)[:, None])
+            ranking = ranking_of(leaders, block.X, np.arange(block.n), centers, self.metric.kind, 1.0)
+        else:
+            ranking = rank_rows(block, centers, self.metric.kind, m)
+        return ranking.labels, self._report(ranking, centers)
 
     def renumber(self, order: Array, centers: Array) -> None:
         if self._labeler is not None and self._are_last_in_order(centers, order):

@@ -9,13 +9,15 @@ from ..blocks.block import Block
 from ..blocks.dense import DenseBlock
 from ..blocks.frame import Frame, frame_of
 from ..kernels.distance_kinds import DistanceKind, Squares
-from .choose_screen import HOST, Choice, Job, choose_screen
+from .choose_screen import HOST, Choice, Job, choose_screen, work_to_beat
 from .nearest import Labeling
 from .screens.ball_tree import BallTreeScreen
 from .screens.float32 import Float32Screen
 from .screens.grouped import GroupedScreen, int8_repays
 from .screens.int16 import Int16Screen
 from .screens.screen import Outcome, Screen
+from .screens.sketch import SketchScreen
+from .sketch_trial import Need, choose_sketcher
 
 
 def make_screen(choice: Choice, labeling: Labeling, frame: Frame, repeated: bool) -> Screen:
@@ -28,6 +30,8 @@ def make_screen(choice: Choice, labeling: Labeling, frame: Frame, repeated: bool
             return GroupedScreen(labeling, frame, repeated, np.int16)
         case Choice.GROUPED_INT8:
             return GroupedScreen(labeling, frame, repeated, np.int8)
+        case Choice.SKETCHES:
+            return SketchScreen(labeling, frame)
     return Float32Screen(labeling, frame, repeated, by_products=choice is Choice.FLOAT32_PRODUCTS)
 
 
@@ -45,6 +49,11 @@ class Labeler:
 
     def serves(self, k: int, repeated: bool) -> bool:
         return self._is_open and k == self._job.k and (self._job.repeated or not repeated)
+
+    def guess(self, labels: Array) -> None:
+        """Before any centers: labels that are likely to be right, or nearly."""
+        self._labeling.labels[:] = labels
+        self._labeling.are_guesses = True
 
     def label(self, centers: Array) -> Array:
         if self._choice is Choice.NO_SCREEN:
@@ -72,6 +81,12 @@ class Labeler:
             frame = block.frame
         else:
             frame = block.known_frame or frame_of(centers, block.n_jobs)
+        if self._choice is Choice.SKETCHES:
+            need = Need(1, repeated or self._labeling.are_guesses, work_to_beat(self._job))
+            sketcher = choose_sketcher(block.X, centers, frame, need, block.n_jobs)
+            if sketcher is not None:
+                return SketchScreen(self._labeling, frame, sketcher)
+            self._note(Outcome.MANY_DOUBTS)
         needs_trial = self._choice is Choice.GROUPED_INT8 and HOST.has_int16_dot
         if needs_trial and not int8_repays(self._labeling, frame, centers, repeated):
             self._note(Outcome.MANY_DOUBTS)

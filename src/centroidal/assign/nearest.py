@@ -40,6 +40,9 @@ class Labeling:
         self.n_jobs = n_jobs
         self.padded = np.zeros(len(X) + TILE_ROWS, np.int32)  # kernels load and store whole tiles
         self.labels = self.padded[: len(X)]
+        self.are_guesses = (
+            False  # whether the labels that it holds are likely to be near, for the next centers
+        )
         self._exact_kind = PLAIN_SQUARES if isinstance(kind, Squares) else kind
         self._settled: list[tuple[Array, int, int]] = []  # the calls of `settle` for the last centers
 
@@ -47,11 +50,14 @@ class Labeling:
         """Say that the labels are about to be found for new centers."""
         self._settled = []
 
-    def settle_all(self, centers: Array) -> None:
+    def settle_all(self, centers: Array, picks: Array | None = None) -> None:
+        """Label the picked rows, or all of them, on threads."""
         n, d = self.X.shape
+        if picks is not None:
+            n = len(picks)
 
         def job(start: int, stop: int) -> None:
-            self.settle(centers, EVERY_ROW, start, stop)
+            self.settle(centers, EVERY_ROW if picks is None else picks, start, stop)
 
         spread(job, n, n * len(centers) * (d + 1) / 3, self.n_jobs, TILE_ROWS)
 

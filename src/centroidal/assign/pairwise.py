@@ -70,6 +70,14 @@ class PairwiseAssigner(Assigner):
     def resolves(self, points: Array) -> bool:
         return False  # nothing is known of the distances until they are measured
 
+    def nearest(self, centers: Array, m: int) -> tuple[Array, Array]:
+        labels = np.empty((self.block.n, m), np.int32)
+        distances = np.empty((self.block.n, m))
+        for part, table in self._tables(centers, range(self.block.n)):
+            labels[part] = table.argsort(axis=1, kind="stable")[:, :m]
+            distances[part] = np.take_along_axis(table, labels[part], 1)
+        return labels, distances
+
     def lengths(self, centers: Array) -> Array:
         self.labels(centers, False)
         return self._lengths.copy()

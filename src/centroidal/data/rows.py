@@ -40,9 +40,9 @@ class Each(NamedTuple):
 class PerRow(NamedTuple):
     """What a step that is mapped gives for each row."""
 
-    dtype: type
+    dtype: Any
     shape: tuple[int, ...]
-    blank: float  # in place of that, for a row at distance 1 from every center
+    blank: float | Array  # in place of that, for a row at distance 1 from every center
 
 
 class Sensitivity(NamedTuple):
@@ -190,6 +190,12 @@ class MemoryRows(Rows):
 
     def subset(self, rows: Array, weights: Array) -> MemoryRows:
         return self._derive(self.block.subset(rows, weights))
+
+    def apart(self, rows: Array) -> MemoryRows:
+        """Some rows as a problem of their own: in their own frame, and for one thread."""
+        block = self.block
+        weights = block.weights[rows] if block.is_weighted else block.weights
+        return MemoryRows(type(block)(block.X[rows], weights), self.metric)
 
     def like(self, points: Array) -> MemoryRows:
         """Points, such as centers, as rows of the same metric and frame."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array, float_type, to_host
-from ..blocks.block import UNWEIGHTED, Block
+from ..blocks.block import UNWEIGHTED, Block, Storage
 from ..blocks.kinds import block_type
 from ..blocks.sampling import thinned
 from ..blocks.values import check_values
@@ -64,6 +64,10 @@ class Source(ABC):
     def rough_count(self) -> float:
         """The rows that one process works on, without computing anything."""
         return self.n
+
+    def array(self) -> Array | None:
+        """All the rows, unchecked, if they are one dense array in this process's memory."""
+        return None
 
     def glimpse(self) -> tuple[Any, Array]:
         """Rows on the host, with the user's weights: all of them, or an even selection."""
@@ -141,6 +145,9 @@ class MemorySource(Source):
     def keep(self, open_block: Callable[[Block], MemoryRows]) -> Kept:
         rows = open_block(self._block)
         return lambda function: function(rows)
+
+    def array(self) -> Array | None:
+        return self._block.X if self._block.storage is Storage.DENSE else None
 
     def glimpse(self) -> tuple[Any, Array]:
         return to_host(self._block.X), self._block.weights * self.weight_unit

@@ -37,6 +37,21 @@ def distances(rows: MemoryRows, centers: Array) -> Array:
     return out
 
 
+def each_nearest(m: int, dtype: type) -> PerRow:
+    """What `nearest` gives a row, with distances of that type."""
+    pair = np.dtype([("label", np.int32), ("distance", dtype)], align=True)
+    return PerRow(pair, (m,), blank=np.array([(label, 1) for label in range(m)], pair))
+
+
+def nearest(rows: MemoryRows, centers: Array, each: PerRow) -> Array:
+    """Each row's nearest centers, with its distances to them in the user's units."""
+    (m,) = each.shape
+    out = np.empty((rows.n, m), each.dtype)
+    with np.errstate(over="ignore"):
+        out["label"], out["distance"] = rows.assigner.nearest(centers, m)
+    return out
+
+
 def own_distances(rows: MemoryRows, centers: Array) -> Array:
     """Each row's distance to its nearest center, in the user's units."""
     return rows.metric.report(rows.assigner.lengths(centers))

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ..arrays import Array, is_sparse, to_host
+from ..assign import shortlist
 from ..blocks.block import Storage
 from ..data import coordinates, steps
 from ..data.choose_source import choose_source
@@ -18,7 +19,7 @@ from ..data.source import Source
 from ..data.stores import is_store
 from ..metrics.metric import Entry, Metric, RowKind
 from ..metrics.table import FUNCTION, entry_for, names_for, restore_metric
-from .options import check_options, plain_number
+from .options import check_options, is_whole, plain_number
 from .saving import SaveableFit, is_table, require
 from .scikit_learn import Transformer, clusterer_tags, not_fitted
 
@@ -94,8 +95,31 @@ class Predictor(SaveableFit, Transformer):
 
     def predict(self, X: Any) -> Any:
         """The number of each row's nearest center, the lowest on a tie."""
-        rows, centers = self._open_new(X)
-        return like_input(rows.map(steps.label, centers, each=steps.LABELS), X)
+        rows, centers, numbers = self._open_shortlisted(X, 1)
+        if numbers is not None and len(numbers) == 1:
+            return like_input(numbers.repeat(rows.source.n), X)
+        labels = rows.map(steps.label, centers, each=steps.LABELS)
+        return like_input(labels if numbers is None else numbers[labels], X)
+
+    def nearest(self, X: Any, m: int = 1) -> tuple[Any, Any]:
+        """Each row's `m` nearest centers, and its distances to them: two (rows, m) arrays.
+
+        The nearest comes first, and the lower number on a tie, so the first column is `predict(X)`.
+
+        >>> from centroidal import KMeans
+        >>> labels, distances = KMeans.from_centers([[0.0], [10.0], [3.0]]).nearest([[1], [7]], m=2)
+        >>> labels.tolist(), distances.tolist()
+        ([[0, 2], [1, 2]], [[1.0, 2.0], [3.0, 4.0]])
+        """
+        self._check_fitted()
+        k = self._n_features_out
+        if not (is_whole(m) and 1 <= m <= k):
+            raise ValueError(f"m must be an integer from 1 to the number of clusters, {k}, not {m!r}.")
+        rows, centers, numbers = self._open_shortlisted(X, int(m))
+        each = steps.each_nearest(int(m), rows.source.center_type)
+        pairs = rows.map(steps.nearest, centers, each, each=each)
+        labels = pairs["label"].copy() if numbers is None else numbers[pairs["label"]]
+        return like_input(labels, X), like_input(pairs["distance"].copy(), X)
 
     def transform(self, X: Any) -> Any:
         """The (rows, clusters) distances to the centers."""
@@ -111,13 +135,32 @@ class Predictor(SaveableFit, Transformer):
 
     def _open_new(self, X: Any, sample_weight: Any = None) -> tuple[InputRows, Array]:
         """Rows to predict for, and the centers in their coordinates."""
+        rows, centers = self._read_new(X, sample_weight)
+        return rows, self._metric.embed_centers(centers)
+
+    def _open_shortlisted(self, X: Any, m: int) -> tuple[InputRows, Array, Array | None]:
+        """As `_open_new`. A few rows get only the centers that can be among their m nearest, with their numbers."""
+        self._check_fitted()
+        metric = self._metric
+        if metric.entry.shortlist is None:
+            return *self._open_new(X), None
+        rows, centers = self._read_new(X)
+        few = rows.source.array()
+        if few is not None and shortlist.repays(len(few), centers):
+            numbers = metric.entry.shortlist(metric.embed(few), centers, metric.kind, m, rows.source.n_jobs)
+            if numbers is not None:
+                return rows, metric.embed_centers(centers.take(numbers, axis=0)), numbers
+        return rows, metric.embed_centers(centers), None
+
+    def _read_new(self, X: Any, sample_weight: Any = None) -> tuple[InputRows, Array]:
+        """Rows to predict for, and the centers as the user has them."""
         self._check_fitted()
         metric = self._metric
         source = self._read_rows(X, sample_weight, metric.entry)
         n = source.rough_count()
         centers = self._checked_centers(0 if is_sparse(X) else n)  # few values a row are like few rows
         row_metric = self._match_columns(source, centers).for_job(n * len(centers))
-        return InputRows(source, row_metric), metric.embed_centers(centers)
+        return InputRows(source, row_metric), centers
 
     def _match_columns(self, source: Source, centers: Array) -> Metric:
         """Check that new rows have the columns of the fit, and give the metric that reads them."""

@@ -28,16 +28,16 @@ def pair_cost(kind: DistanceKind, X: Array, i: int, centers: Array, j: int, scal
     if d >= 2 * _STRIDE:
         totals = fill(0.0, _STRIDE)
         while f + _STRIDE < d:
-            gaps = cast(load(X, row + f, _STRIDE), centers) - load(centers, center + f, _STRIDE)
+            gaps = cast(load(X, row + f, _STRIDE), np.float64) - load(centers, center + f, _STRIDE)
             totals = add_gap(kind, totals, gaps * scale)
             f += _STRIDE
         bulk = total(totals)
     even = odd = fill(0.0, _STEP)  # two totals in turn hide the latency of the sum
     while f + _STEP < d:
-        gap = cast(load(X, row + f, _STEP), centers) - load(centers, center + f, _STEP)
+        gap = cast(load(X, row + f, _STEP), np.float64) - load(centers, center + f, _STEP)
         even, odd = odd, add_gap(kind, even, gap * scale)
         f += _STEP
-    tail = cast(load_head(X, row + f, _STEP, d - f), centers)
+    tail = cast(load_head(X, row + f, _STEP, d - f), np.float64)
     gap = tail - load_head(centers, center + f, _STEP, d - f)
     return total(add_gap(kind, even, gap * scale) + odd) + bulk
 

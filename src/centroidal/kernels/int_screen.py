@@ -22,7 +22,7 @@ from .distance_kinds import SQUARES
 from .float_screen import CEILING, DOWN, FLOOR, UP
 from .jit import inline, kernel
 from .layout import place_row
-from .nearest import SMALLEST_TRUSTED
+from .nearest import SMALLEST_TRUSTED, TIE
 from .simd.memory import load, prefetch, store
 from .simd.pairs import score_panel
 from .simd.vector import (
@@ -53,7 +53,6 @@ _INT8_LOSS = 0.01
 _LOSS_PER_COLUMN = 0.29  # in steps: the deviation of a uniform rounding error is 1 / sqrt(12)
 _SLACK_MARGIN = 1.02  # the lengths in a slack are float32 sums themselves: this covers their rounding
 _MASK_BITS = 64  # groups whose failures are collected in one integer
-_TIE = 1 + 2.0**-33  # float64 sums of up to 2^17 terms differ by less than this, in any order
 _CODES_AHEAD = 128  # of a queued row that are prefetched; along a longer row the hardware takes over
 _CODES_PER_PREFETCH = CACHE_LINE // 2  # so that no line is missed, even of 16-bit codes
 
@@ -96,13 +95,20 @@ class GroupBounds(NamedTuple):
     lower: Array  # (n, groups padded to whole spans) on the distance to any other in the group
 
 
+def int16_loss(width: int) -> float:
+    """The usual t of 16-bit codes."""
+    return float(_LOSS_PER_COLUMN * width**0.5 / _INT16_LENGTH)
+
+
 @kernel
-def encode_rows(X: Array, shift: Array, scale: float, error: float, row: Array, out: Codes) -> None:
+def encode_rows(
+    X: Array, shift: Array, scale: float, error: float, int16_t: float, row: Array, out: Codes
+) -> None:
     """Round rows to integer codes. `row` is float32 scratch, as wide as the codes."""
     codes, stats, sums = out
     width = len(row)
     is_int8 = codes.itemsize == 1
-    t = _INT8_LOSS if is_int8 else _LOSS_PER_COLUMN * root(np.float64(width)) / _INT16_LENGTH
+    t = _INT8_LOSS if is_int8 else int16_t
     for i in range(len(X)):
         place_row(X, i, shift, scale, row)
         squares = peaks = fill(np.float32(0), SPAN)
@@ -175,6 +181,23 @@ def _enqueue(i: int, r: int, panels: Panels, bounds: GroupBounds, scratch: Scrat
 
 
 @inline
+def panel_terms(panels: Panels, slot: int) -> tuple[Array, Array]:
+    """STEP and BASE, for the panel that starts at a slot."""
+    slots = panels.stats.shape[1]
+    return load(panels.stats, STEP * slots + slot, PANEL), load(panels.stats, BASE * slots + slot, PANEL)
+
+
+@inline
+def coded_score(all_dots: Array, place: int, rows: Codes, i: int, terms: tuple[Array, Array]) -> Array:
+    """Lower bounds on the squared distances from row i to a panel, less the row's BASE."""
+    steps, bases = terms
+    dots = load(all_dots, place * PANEL, PANEL)
+    if BYTE_BIAS and rows.codes.itemsize == 1:
+        dots = dots - rows.sums[i]
+    return fma(cast(dots, np.float32) * rows.stats[i, STEP], steps, bases)
+
+
+@inline
 def _score_group(group: int, first: int, rows: Codes, panels: Panels, scratch: Scratch) -> None:
     """Score the rows queued for a group. `first` is the chunk's first row."""
     queues = scratch.queues
@@ -192,15 +215,11 @@ def _score_group(group: int, first: int, rows: Codes, panels: Panels, scratch: S
         slot = panel * PANEL
         for at in range(0, count, PANEL_ROWS):
             score_panel(panels.codes, panel, rows.codes, queues, group * queues.shape[1] + at, scratch.dots)
-            steps = load(panels.stats, STEP * slots + slot, PANEL)
-            bases = load(panels.stats, BASE * slots + slot, PANEL)
+            terms = panel_terms(panels, slot)
             for place in range(PANEL_ROWS):
                 i = np.uint32(queues[g, np.uint32(at + place)])
                 r = np.uint32(i - first)
-                dots = load(scratch.dots, place * PANEL, PANEL)
-                if BYTE_BIAS and rows.codes.itemsize == 1:
-                    dots = dots - rows.sums[i]
-                score = fma(cast(dots, np.float32) * rows.stats[i, STEP], steps, bases)
+                score = coded_score(scratch.dots, place, rows, i, terms)
                 store(scores, r * slots + slot, score)
                 lowest[r, g] = minimum(least(score), lowest[r, g])
 
@@ -282,7 +301,7 @@ def _choose_center(
         scratch.rival_costs[rechecked] = cost
         rechecked += 1
         if high < rest:
-            return label, high, rechecked, best * _TIE + SMALLEST_TRUSTED < second
+            return label, high, rechecked, best * TIE + SMALLEST_TRUSTED < second
         if rechecked == len(scratch.rivals):
             return label, high, rechecked, False
 

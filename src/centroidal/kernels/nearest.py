@@ -7,6 +7,8 @@
    is not equal to that center, the gaps are multiplied by `scale_for` and summed again.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..arrays import Array
@@ -17,15 +19,34 @@ from .layout import Tile, fill_tile
 from .reach import LIMIT
 from .simd.memory import item, load, store
 from .simd.pairs import add_gap, score_tile
-from .simd.vector import bits, fill, magnitude, maximum, minimum, raised, reinterpret, where
+from .simd.vector import (
+    bits,
+    fill,
+    first_bit,
+    lane_numbers,
+    magnitude,
+    maximum,
+    minimum,
+    raised,
+    reinterpret,
+    where,
+)
 
 # A term that underflows is below 1e-307, which is far below the last digit of a sum above this.
 SMALLEST_TRUSTED = 1e-270
 LARGEST_TRUSTED = 1e300  # a rival that overflowed is, beyond doubt, farther than this
 LARGEST_SCALE = 2.0**1023  # the largest power of two in float64
+TIE = 1 + 2.0**-33  # float64 sums of up to 2^17 terms differ by less than this, in any order
 
 FRACTION_BITS = 52  # of a float64, below its exponent field
 _BIAS = 1023  # the exponent field of 1.0
+
+
+class Leaders(NamedTuple):
+    """For each row, the nearest centers so far, in order."""
+
+    centers: Array  # int32
+    costs: Array  # float64, and infinite at first
 
 
 @inline
@@ -154,3 +175,43 @@ def label_rescaled(
             labels[tile.rows[lane]] = label
             refused += label < 0
     return refused
+
+
+@inline
+def insert_leader(i: int, center: int, cost: float, leaders: Leaders) -> None:
+    """A center takes its place among row i's leaders, behind any equals, and the last drops out."""
+    centers, costs = leaders
+    one = np.uint64(1)
+    place = np.uint64(costs.shape[1]) - one
+    while place and cost < costs[i, place - one]:
+        costs[i, place] = costs[i, place - one]
+        centers[i, place] = centers[i, place - one]
+        place -= one
+    costs[i, place] = cost
+    centers[i, place] = center
+
+
+@kernel
+def rank_exactly(
+    kind: DistanceKind, X: Array, picks: Array, centers: Array, tile: Tile, leaders: Leaders
+) -> None:
+    """Find the leaders of the picked rows. The caller must see that their costs are trusted."""
+    values = tile.values
+    score_line = X.shape[1]
+    bar_line = score_line + 1  # each row's last cost
+    last = leaders.costs.shape[1] - 1
+    for at in range(0, len(picks), TILE_ROWS):
+        fill_tile(X, picks, at, len(picks), tile)
+        is_valid = lane_numbers(TILE_ROWS) < len(picks) - at
+        store(values, bar_line * TILE_ROWS, where(is_valid, fill(np.inf, TILE_ROWS), 0))
+        j = np.intp(0)
+        while j < len(centers):
+            for score in score_tile(kind, values, centers, j, None):
+                lanes = bits(score < load(values, bar_line * TILE_ROWS, TILE_ROWS))
+                store(values, score_line * TILE_ROWS, score)
+                while lanes and j < len(centers):
+                    lane = first_bit(lanes)
+                    insert_leader(at + lane, j, values[score_line, lane], leaders)
+                    values[bar_line, lane] = leaders.costs[at + lane, last]
+                    lanes &= lanes - 1
+                j += 1

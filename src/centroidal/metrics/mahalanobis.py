@@ -6,8 +6,8 @@ import numpy as np
 
 from ..arrays import Array, float_type
 from ..assign.dense_labels import label_rows
+from ..blocks.matrices import product
 from ..kernels.distance_kinds import SQUARES
-from .matrices import product
 from .metric import Entry, Training, refuse_params
 from .moments import survey_columns
 from .norms import Norm

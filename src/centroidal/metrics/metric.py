@@ -39,6 +39,8 @@ class Entry:
     aliases: tuple[str, ...] = ()
     minkowski_p: float | None = None  # if it is that distance, which is what the online classes measure
     has_optimal_1d: bool = False  # whether a single column is clustered by the dynamic program
+    # From embedded rows and the user's own centers, as in `assign/shortlist.py`.
+    shortlist: Callable[..., Array | None] | None = None
 
 
 class Training(NamedTuple):

@@ -10,9 +10,9 @@ import numpy as np
 from ..arrays import LEAST_DIVISOR, Array
 from ..blocks.block import Block
 from ..blocks.dense import DenseBlock
+from ..blocks.matrices import product
 from ..blocks.sampling import spread_rows
 from ..slabs import runs
-from .matrices import product
 from .metric import Training
 
 _BULK_ROWS = 1024  # that medians are read from

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..assign import shortlist
 from ..assign.kinds import kernel_assigner
 from ..assign.pairwise import PairwiseAssigner
 from ..blocks.block import Storage
@@ -34,9 +35,26 @@ TABLE = [
         aliases=("l2",),
         minkowski_p=2,
         has_optimal_1d=True,
+        shortlist=shortlist.by_distance,
     ),
-    Entry("cosine", Cosine, kernel_assigner, Direction(), storages=_ANY_STORAGE, rows=RowKind.VECTORS),
-    Entry("manhattan", Manhattan, kernel_assigner, Median(), aliases=("l1", "cityblock"), minkowski_p=1),
+    Entry(
+        "cosine",
+        Cosine,
+        kernel_assigner,
+        Direction(),
+        storages=_ANY_STORAGE,
+        rows=RowKind.VECTORS,
+        shortlist=shortlist.by_direction,
+    ),
+    Entry(
+        "manhattan",
+        Manhattan,
+        kernel_assigner,
+        Median(),
+        aliases=("l1", "cityblock"),
+        minkowski_p=1,
+        shortlist=shortlist.by_distance,
+    ),
     Entry("mahalanobis", Mahalanobis, kernel_assigner, Mean()),
     Entry("haversine", Haversine, kernel_assigner, Direction(), rows=RowKind.COORDINATES),
 ]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from .matrices import cholesky, pivoted_cholesky, product
+from ..blocks.matrices import cholesky, pivoted_cholesky, product
 from .metric import Training
 from .moments import Columns, covariance
 

@@ -28,12 +28,17 @@ class Effort(NamedTuple):
     polishes: int  # rounds of Hartigan's moves over all the rows, where clusters are thin
     starts: int = 1  # the most fresh starts on the sample, while the work lasts
     is_hurried: bool = False  # whether it seeds with few trials, and ends after a few sweeps
+    relocates: bool = True
 
 
 EFFORTS = {
     "fast": Effort(16, 1024, 3, sweeps=0.3, extra_cycles=2.5e6, patience=0.2, polishes=0, is_hurried=True),
     # For a stream's summary, which is clustered again and again.
     "stream": Effort(48, 1536, 6, sweeps=2, extra_cycles=8e6, patience=0.3, polishes=1),
+    # For the groups of a top-down start, whose centers are relocated later, all together.
+    "group": Effort(
+        24, 512, 4, sweeps=0, extra_cycles=0, patience=0, polishes=0, is_hurried=True, relocates=False
+    ),
     "normal": Effort(64, 2048, 6, sweeps=5, extra_cycles=1.6e8, patience=3, polishes=3),
     "best": Effort(400, 30_000, 48, sweeps=100, extra_cycles=3e9, patience=6, polishes=10, starts=16),
 }
@@ -53,6 +58,26 @@ class Plan(NamedTuple):
     polishes: int
     stand_in_sweeps: int | None  # the most; None for as many as `tol` takes
     sweeps: int | None  # the same, over all the rows
+
+
+class TopDownPlan(NamedTuple):
+    """For many clusters. It takes the place of a `Plan`'s sample, seeding, relocation and polishes."""
+
+    groups: int
+    group_effort: str
+    neighbors: int  # of a cluster, that its rows choose among
+    rounds: int  # the most, of merges and splits
+    sweeps: int  # of the neighborhoods, after those
+    sweeps_a_step: int  # and between two of Lloyd's steps
+
+
+# By the effort: the least k, and the plan but for its groups.
+_TOP_DOWN = {
+    "fast": (512, TopDownPlan(0, "group", neighbors=48, rounds=1, sweeps=2, sweeps_a_step=0)),
+    "normal": (512, TopDownPlan(0, "group", neighbors=128, rounds=6, sweeps=12, sweeps_a_step=8)),
+    "best": (512, TopDownPlan(0, "fast", neighbors=256, rounds=30, sweeps=40, sweeps_a_step=16)),
+}
+_NEIGHBORS_A_COLUMN = 8  # in few columns a cluster touches few others: about six in two
 
 
 # A sample takes all the rows up to twice its size, since drawing would save little, and then tapers.
@@ -122,11 +147,22 @@ def plan_search(shape: Shape, effort_name: str) -> Plan:
         starts=effort.starts,
         relocation_sweeps=effort.sweeps * relocated_share,
         relocation_cycles=effort.extra_cycles * min(1, _SMALL_SAMPLE / sample),
-        patience=_patience(shape, effort, wanted),
+        patience=_patience(shape, effort, wanted) if effort.relocates else 0,
         polishes=round(effort.polishes * _thinness(shape)),
         stand_in_sweeps=stand_in_sweeps,
         sweeps=sweeps,
     )
+
+
+def plan_top_down(shape: Shape, effort_name: str) -> TopDownPlan | None:
+    """None where the clusters are few enough to be searched all together."""
+    if effort_name not in _TOP_DOWN:
+        return None
+    least_k, plan = _TOP_DOWN[effort_name]
+    if shape.k < least_k:
+        return None
+    neighbors = min(plan.neighbors, _NEIGHBORS_A_COLUMN * shape.d)
+    return plan._replace(groups=round(shape.k**0.5), neighbors=neighbors)
 
 
 def tapered_size(n: int, wanted: int) -> int:

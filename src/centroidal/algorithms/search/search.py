@@ -1,18 +1,25 @@
 """The search for a low cost: sample, seed, relocate, then refine on all the rows."""
 
+import numpy as np
+
 from ...arrays import Array
 from ...data import steps
 from ...data.rows import MemoryRows, Rows
+from ...progress import silent
 from ..hard import as_start, hard_lloyd, rounded
-from ..lloyd import Run
+from ..lloyd import Run, lloyd
 from ..options import Limits, SearchOptions
 from ..seeding import initial_centers
 from ..sensitivity import sensitivity_sample, shape_of
 from ..shelf import Shelved, shelve, unshelve
+from ..stopping import CostStopRule
 from .descent import LocalOptimum, can_transfer, descend
+from .local_search import AssistedStep, centers_of, search_locally
 from .optimal_1d import optimal_centers
-from .plan import plan_search
+from .partition import Partition
+from .plan import TopDownPlan, plan_search, plan_top_down
 from .relocation import Budget, relocate
+from .top_down import top_down_labels
 
 _HOST_WORK = 5e9  # rows x columns x centers: past this, a GPU would mostly wait for the polish
 _POLISH_PASSES = 6  # of moves in a round, after which a row's listed centers are out of date
@@ -67,10 +74,38 @@ class Search:
         return sensitivity_sample(rows, self._options.k, size, self._options.rng)
 
     def _run_once(self) -> Run:
-        return self._refine(self._find_start())
-
-    def _find_start(self) -> Shelved:
         held = self.stand_in or self._rows.in_memory()
+        k = self._options.k
+        plan = plan_top_down(shape_of(self._rows, k), self._options.effort)
+        if plan is not None and self._options.init == "k-means++" and can_transfer(held) and held.n >= k:
+            return self._run_top_down(held, plan)
+        return self._refine(self._find_start(held))
+
+    def _run_top_down(self, held: MemoryRows, plan: TopDownPlan) -> Run:
+        k = self._options.k
+        limits = self._limits
+
+        def start_group(rows: MemoryRows, count: int, rng: np.random.Generator) -> Array:
+            options = SearchOptions(count, plan.group_effort, rng)
+            return unshelve(Search(rows, options, limits._replace(progress=silent))._find_start(rows))
+
+        labels = top_down_labels(held, k, plan.groups, start_group, self._options.rng, limits.progress)
+        neighborhoods = search_locally(Partition(held, labels, k), plan, limits.progress)
+        centers = centers_of(neighborhoods.partition)
+        holds_all = held is self._rows.resident
+        if holds_all and plan.sweeps_a_step and not held.is_cramped(k):
+            return lloyd(
+                AssistedStep(neighborhoods, plan.sweeps_a_step),
+                CostStopRule(held, limits.tol),
+                centers,
+                limits,
+            )
+        del neighborhoods
+        # A fast fit's few sweeps have been made, if all the rows took part.
+        most = 0 if holds_all and not plan.sweeps_a_step else self._plan.sweeps
+        return self._sweep(self._rows, shelve(centers), limits, most)
+
+    def _find_start(self, held: MemoryRows) -> Shelved:
         sample = self._sample(held, self._plan.sample_size)
         centers = self._polish(held, sample, self._explore(sample.for_search()))
         return shelve(as_start(self._rows, unshelve(centers)))

@@ -6,8 +6,8 @@ import numpy as np
 
 from ...arrays import LEAST_DIVISOR, Array
 from ...assign.assigner import Quantity
+from ...blocks.matrices import product
 from ...data.rows import MemoryRows, Rows
-from ...metrics.matrices import product
 from ...slabs import slabs
 from ..lloyd import Run
 from ..medoids.search import MedoidRun

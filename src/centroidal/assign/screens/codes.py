@@ -19,4 +19,5 @@ def some_codes(codes: Codes, rows: slice) -> Codes:
 def encode(view: Array, shift: Array, scale: float, out: Codes) -> None:
     """Write the codes of `(view - shift) * scale`."""
     error = float_screen.rounding(view.shape[1])
-    int_screen.encode_rows(view, shift, scale, error, np.empty(len(shift), np.float32), out)
+    loss = int_screen.int16_loss(len(shift))
+    int_screen.encode_rows(view, shift, scale, error, loss, np.empty(len(shift), np.float32), out)

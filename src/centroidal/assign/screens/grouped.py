@@ -18,7 +18,7 @@ from ...slabs import round_up, runs
 from ...threads import spread
 from ..nearest import Labeling
 from .codes import empty_codes, encode, some_codes
-from .groups import Groups
+from .groups import Groups, neighborly_groups
 from .screen import Outcome, Screen
 
 # The bounds' share of the memory promise.
@@ -96,11 +96,12 @@ class GroupedScreen(Screen):
     def _regroup(self, points: Array) -> None:
         """Sort the centers into groups, as many as the bounds have room for."""
         if not self._repeated:
-            self.groups = Groups(points, self._shift, self._code)
+            self.groups = Groups(np.arange(len(points)), self._shift, self._code)
             return
         n = len(self._labeling.X)
         bounds_a_row = int((_BOUNDS_BYTES / n + _BOUNDS_BYTES_A_ROW) / 4)
-        self.groups = Groups(points, self._shift, self._code, max(SPAN, bounds_a_row // SPAN * SPAN))
+        most_groups = max(SPAN, bounds_a_row // SPAN * SPAN)
+        self.groups = neighborly_groups(points, self._shift, self._code, most_groups)
         self._bounds = self._empty_bounds(n)
         if not are_large(points.size):
             self._codes = self._empty_codes(n)
@@ -156,7 +157,7 @@ def list_by_codes(block: Block, centers: Array, code: type, count: int) -> Array
     view = plain(block.X)
     shift = frame.padded_shift(block.X.dtype)
     points = frame.place(centers, shift.dtype.type)
-    groups = Groups(points, shift, code)
+    groups = Groups(np.arange(len(points)), shift, code)
     panels = groups.pack(points, centers, centers, frame.scale)
     near = np.empty((block.n, count), np.int32)
 

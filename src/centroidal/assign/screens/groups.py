@@ -33,20 +33,21 @@ def _neighborly_order(points: Array, size: int) -> Array:
     return np.concatenate([half[_neighborly_order(points[half], size)] for half in halves])
 
 
-class Groups:
-    """The slot of each center. With no limit of `most_groups`, each panel is a group, in the given order."""
+def neighborly_groups(points: Array, shift: Array, code: type, most_groups: int) -> Groups:
+    size = PANEL * ceil_div(ceil_div(len(points), PANEL), most_groups)
+    some_columns = points[:, :: ceil_div(points.size, SLAB_VALUES)]  # ordering takes several copies
+    return Groups(_neighborly_order(some_columns, size), shift, code, size)
 
-    def __init__(self, points: Array, shift: Array, code: type, most_groups: int | None = None) -> None:
-        k = len(points)
+
+class Groups:
+    """The slot of each center. Each run of `size` in their `order` is a group, of whole panels."""
+
+    def __init__(self, order: Array, shift: Array, code: type, size: int = PANEL) -> None:
+        k = len(order)
         self._no_shift = np.zeros_like(shift)
         self._code = code
-        if most_groups is None:
-            self.size = PANEL
-            self._order = np.arange(k)
-        else:
-            self.size = PANEL * ceil_div(ceil_div(k, PANEL), most_groups)
-            some_columns = points[:, :: ceil_div(points.size, SLAB_VALUES)]  # ordering takes several copies
-            self._order = _neighborly_order(some_columns, self.size)
+        self._order = order
+        self.size = size
         self.count = ceil_div(k, self.size)
         self.padded_count = round_up(self.count, SPAN)
         self._slots = self.count * self.size
@@ -55,8 +56,8 @@ class Groups:
         self.batch_rows = max(fitting, _LEAST_BATCH_ROWS)
 
     def pack(self, points: Array, centers: Array, old: Array, scale: float) -> Panels:
-        """`points` are the `centers` in the frame, and `old` those that the bounds hold for."""
-        k, d = centers.shape
+        """`points` stand for the `centers` in the frame, and `old` are those that the bounds hold for."""
+        k, d = points.shape
         center_at = np.zeros(self._slots, np.int32)
         center_at[:k] = self._order
         encoded = empty_codes(self._slots, len(self._no_shift), self._code)

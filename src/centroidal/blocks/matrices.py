@@ -4,13 +4,13 @@ of threads, and Ctrl-C stops them."""
 import numpy as np
 
 from ..arrays import Array, plain
-from ..blocks.tiles import make_tile
 from ..kernels.cholesky import Factors, factor_rows
 from ..kernels.cpu import TILE_ROWS
 from ..kernels.distance_kinds import PRODUCTS
 from ..kernels.distances import tabulate
 from ..slabs import round_up, runs
 from ..threads import spread
+from .tiles import make_tile
 
 _TERMS_A_CALL = 2**27  # of a factor, between which Ctrl-C is noticed
 _TERMS_A_CYCLE = 4  # of a product

@@ -1,0 +1,113 @@
+"""Sweeps in which each cluster's rows choose among its neighboring centers alone.
+
+They take the same time at any k, but leave a few rows in the wrong cluster. So only a search makes them.
+"""
+
+import numpy as np
+
+from ...arrays import Array, plain
+from ...assign.sketches import principal_sketcher
+from ...blocks.dense import DenseBlock
+from ...blocks.members import sort_rows
+from ...blocks.tiles import make_tile
+from ...data.rows import MemoryRows
+from ...kernels.cpu import POINTS_AT_ONCE, SPAN, TILE_ROWS
+from ...kernels.neighborhoods import Clusters, Findings, Neighbors, sweep_neighborhoods
+from ...metrics.table import EUCLIDEAN
+from ...slabs import round_up
+from ...threads import spread
+from .partition import Partition
+
+# Neighbors are found along the means' principal axes. The other directions mostly show a mean's own noise.
+_COLUMNS_AN_AXIS = 6
+_AXES = 16, 64  # the least and the most: more list hardly better neighbors
+
+# After a sweep of all the rows, the next few take only those that came closest to moving.
+_SWEEPS_A_WHOLE_ONE = 4
+_LEAST_BORDER_SHARE = 0.25  # of the rows, which holds nearly all that will move so soon
+_QUANTILE_VALUES = 2**14  # that the border's width is read from
+
+# Of a mean's last move, added to it for the next sweep. A thin cluster's moves are mostly noise.
+_MOST_MOMENTUM = 0.7
+_ROWS_FOR_HALF_MOMENTUM = 16
+
+
+class Neighborhoods:
+    """Each cluster's neighbors, and the sweeps that they serve. Costs are in the rows' frame."""
+
+    def __init__(self, partition: Partition, listed: int) -> None:
+        self.partition = partition
+        self.costs = np.zeros(partition.k)  # of each cluster, before the last sweep of all the rows
+        self._listed = min(listed, partition.k)
+        self.list_neighbors()
+
+    def list_neighbors(self) -> None:
+        """For the means as they are now: `neighbors` (k, listed), nearest first, each cluster among its own."""
+        block = self.partition.rows.block
+        means = self.partition.means
+        least, most = _AXES
+        width = round_up(min(max(block.d // _COLUMNS_AN_AXIS, least), most, block.d + 1), SPAN)
+        sketcher = principal_sketcher(means, block.frame, width, block.n_jobs)
+        points = np.ascontiguousarray(
+            sketcher.sketch(means, n_jobs=block.n_jobs)[:, : min(width - 1, block.d)]
+        )
+        sketched = MemoryRows(DenseBlock(points, n_jobs=block.n_jobs), EUCLIDEAN)
+        self.neighbors, _ = sketched.assigner.nearest(points.astype(np.float64), self._listed)
+
+    def sweep(self, count: int) -> None:
+        """So many times, or until no row moves."""
+        partition = self.partition
+        rows = partition.rows
+        rows_a_cluster = rows.n / partition.k
+        border_share = max(_LEAST_BORDER_SHARE, TILE_ROWS / rows_a_cluster)  # a smaller tile is no quicker
+        momentum = _MOST_MOMENTUM * rows_a_cluster / (rows_a_cluster + _ROWS_FOR_HALF_MOMENTUM)
+        margins = np.empty(rows.n, np.float32)
+        border = None
+        last_means = partition.means
+        for done in range(count):
+            centers = partition.means - last_means
+            centers *= momentum
+            centers += partition.means
+            centers = rows.metric.center_rule.project(centers, partition.means)
+            last_means = partition.means.copy()
+            findings = Findings(partition.labels.copy(), margins, np.zeros(partition.k))
+            if border_share >= 1 or done % _SWEEPS_A_WHOLE_ONE == 0:
+                self._sweep_rows(partition.by_cluster, partition.starts, centers, findings)
+                self.costs = findings.costs
+                border = None
+            else:
+                border = _least(margins, border_share) if border is None else border
+                order, starts = sort_rows(partition.labels[border], partition.k)
+                self._sweep_rows(border[order], starts, centers, findings)
+            del centers
+            if not partition.relabel(findings.labels):
+                return
+
+    def _sweep_rows(self, members: Array, starts: Array, centers: Array, out: Findings) -> None:
+        partition = self.partition
+        block = partition.rows.block
+        clusters = Clusters(members, starts, centers, partition.sizes, partition.weights, self.neighbors)
+        occupied = np.flatnonzero(np.diff(starts))
+        width = round_up(block.d, SPAN)
+        shift_type = np.promote_types(centers.dtype, block.frame.padded_shift(block.X.dtype).dtype)
+
+        def job(start: int, stop: int) -> None:
+            tile = make_tile(np.zeros(width, shift_type), width + 1, np.float32, block.frame.scale)
+            tile.values.fill(0)
+            near = Neighbors(
+                points=np.empty((self._listed, width), np.float32),
+                squares=np.full(self._listed + POINTS_AT_ONCE, np.inf, np.float32),
+                factors=np.ones(self._listed + POINTS_AT_ONCE, np.float32),
+            )
+            sweep_neighborhoods(
+                plain(block.X), block.weights, clusters, occupied[start:stop], tile, near, out
+            )
+
+        tiles = len(occupied) + len(members) / TILE_ROWS
+        spread(job, len(occupied), tiles * (self._listed + TILE_ROWS) * (width + SPAN), block.n_jobs)
+
+
+def _least(values: Array, share: float) -> Array:
+    """The places of about that share of the values, the least."""
+    some = values[:: 1 + len(values) // _QUANTILE_VALUES]
+    return np.flatnonzero(values <= np.sort(some)[int(share * len(some))]).astype(np.int32)

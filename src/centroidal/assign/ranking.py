@@ -1,0 +1,125 @@
+"""Each dense row's m nearest centers, straight from the definition in `kernels/nearest.py`.
+
+The second is the nearest once the first is taken away, and so on.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, plain
+from ..blocks.frame import frame_of
+from ..blocks.tiles import make_tile
+from ..kernels.cpu import TILE_ROWS
+from ..kernels.distance_kinds import PLAIN_SQUARES, DistanceKind, Squares
+from ..kernels.nearest import LARGEST_TRUSTED, SMALLEST_TRUSTED, Leaders, rank_exactly
+from ..slabs import slabs
+from ..threads import spread
+from .nearest import Labeling
+from .work import defining_work
+
+# A table of sparse rows, which is the least exact, keeps about nine digits of a distance.
+_TABLE_TIE = 1 - 1e-8
+
+
+class Ranking(NamedTuple):
+    """Each is (rows, m), with the nearest first."""
+
+    labels: Array
+    lengths: Array  # in the embedding; NaN where one is too long or too short to have been seen
+
+    def write(self, rows: Array | slice, other: Ranking) -> None:
+        self.labels[rows] = other.labels
+        self.lengths[rows] = other.lengths
+
+
+def empty_ranking(n: int, m: int) -> Ranking:
+    return Ranking(np.empty((n, m), np.int32), np.empty((n, m)))
+
+
+def empty_leaders(n: int, count: int) -> Leaders:
+    return Leaders(np.zeros((n, count), np.int32), np.full((n, count), np.inf))
+
+
+def ranking_of(
+    leaders: Leaders, X: Array, rows: Array, centers: Array, kind: DistanceKind, scale: float
+) -> Ranking:
+    """For some `rows` of X, whose costs were found with all the values times `scale`.
+
+    A cost that is too small to trust is still right if the row is equal to that center.
+    """
+    costs = leaders.costs
+    with np.errstate(over="ignore"):
+        lengths = (np.sqrt(costs) if isinstance(kind, Squares) else costs) / scale
+    is_unseen = (costs <= SMALLEST_TRUSTED) | (costs >= LARGEST_TRUSTED)
+    if is_unseen.any():
+        places, ranks = np.nonzero(is_unseen)
+        for part in slabs(len(places), X.shape[1]):
+            pairs = places[part], ranks[part]
+            is_equal = (X[rows[places[part]]] == centers[leaders.centers[pairs]]).all(axis=1)
+            lengths[pairs] = np.where(is_equal & (costs[pairs] == 0), 0, np.nan)
+    return Ranking(leaders.centers, lengths)
+
+
+def lowest_in_rows(table: Array, m: int) -> tuple[Array, Array, Array]:
+    """The places and values of each row's m lowest, in order, and whether rounding may have decided that."""
+    count = min(m + 1, table.shape[1])
+    places = np.argpartition(table, count - 1, axis=1)[:, :count]
+    places = np.take_along_axis(places, np.take_along_axis(table, places, 1).argsort(axis=1), 1)
+    values = np.take_along_axis(table, places, 1)
+    is_clear = values[:, :-1] < values[:, 1:] * _TABLE_TIE
+    return places[:, :m], values[:, :m], ~is_clear.all(axis=1) | (values[:, -1] == 0)
+
+
+def rank_all(X: Array, centers: Array, kind: DistanceKind, m: int, n_jobs: int | None) -> Ranking:
+    ranking = empty_ranking(len(X), m)
+    rank_by_definition(X, np.arange(len(X), dtype=np.int32), centers, kind, ranking, n_jobs)
+    return ranking
+
+
+def rank_by_definition(
+    X: Array, picks: Array, centers: Array, kind: DistanceKind, out: Ranking, n_jobs: int | None
+) -> None:
+    """Write the picked rows of `out`."""
+    picks = _rank_at_scale(X, picks, centers, kind, 1.0, out, n_jobs)
+    if len(picks):  # all the values may be huge or tiny, and then one scale serves them all
+        scale = frame_of(X, n_jobs).merge(frame_of(centers)).scale
+        picks = _rank_at_scale(X, picks, centers, kind, scale, out, n_jobs)
+    for row in picks:
+        out.labels[row] = _rank_one_by_one(X[row : row + 1], centers, kind, out.labels.shape[1])
+        out.lengths[row] = np.nan
+
+
+def _rank_at_scale(
+    X: Array, picks: Array, centers: Array, kind: DistanceKind, scale: float, out: Ranking, n_jobs: int | None
+) -> Array:
+    """With all the values times a power of two. Returns the picks whose costs cannot be trusted there."""
+    d = X.shape[1]
+    m = out.labels.shape[1]
+    exact_kind = PLAIN_SQUARES if isinstance(kind, Squares) else kind
+    with np.errstate(over="ignore"):
+        points = centers if scale == 1 else centers * scale
+    is_trusted = np.empty(len(picks), bool)
+
+    def job(start: int, stop: int) -> None:
+        tile = make_tile(np.zeros(d), d, np.float64, scale, stop - start)
+        rows = picks[start:stop]
+        leaders = empty_leaders(len(rows), m)
+        rank_exactly(exact_kind, plain(X), rows, points, tile, leaders)
+        ranking = ranking_of(leaders, X, rows, centers, kind, scale)
+        is_trusted[start:stop] = ~np.isnan(ranking.lengths).any(axis=1)
+        out.write(rows, ranking)
+
+    spread(job, len(picks), len(picks) * defining_work(d, len(centers), m), n_jobs, TILE_ROWS)
+    return picks[~is_trusted]
+
+
+def _rank_one_by_one(row: Array, centers: Array, kind: DistanceKind, m: int) -> list[int]:
+    """For a row whose distances no one scale can show."""
+    labeling = Labeling(row, kind, 1)
+    left = list(range(len(centers)))
+    ranked = []
+    for _ in range(m):
+        labeling.settle_all(centers[left])
+        ranked.append(left.pop(labeling.labels[0]))
+    return ranked
