@@ -11,6 +11,7 @@ from ..arrays import Array
 from ..data import steps
 from ..data.rows import Rows
 from ..metrics.metric import Metric
+from ..slabs import SLAB_VALUES, slabs
 from .shelf import Shelved, unshelve
 
 # Of two centers' largest gap. A smaller gap in another column may be only the rounding of their sums.
@@ -94,18 +95,33 @@ def _order(rows: Rows, centers: Array, weights: Array, numbering: Numbering) -> 
     centers = rows.metric.unembed(centers)
 
     def compare(a: int, b: int) -> int:
-        gap = sizes[b] - sizes[a] or _first_gap(centers[a], centers[b])
+        gap = sizes[b] - sizes[a] or _first_gaps(centers[a : a + 1], centers[b : b + 1]).item()
         return (gap > 0) - (gap < 0)
 
-    nearly_sorted = np.lexsort((centers[:, 0], -weights)).tolist()
-    return np.array(sorted(nearly_sorted, key=functools.cmp_to_key(compare)))
+    order = _nearly_sorted(centers, weights)
+    for part in slabs(len(order) - 1, centers.shape[1]):
+        before = order[:-1][part]
+        after = order[1:][part]
+        is_tied = weights[before] == weights[after]
+        if (_first_gaps(centers[before[is_tied]], centers[after[is_tied]]) > 0).any():
+            return np.array(sorted(order.tolist(), key=functools.cmp_to_key(compare)))
+    return order
 
 
-def _first_gap(a: Array, b: Array) -> float:
-    """The difference of two centers, in the first column that tells them apart."""
+def _nearly_sorted(centers: Array, weights: Array) -> Array:
+    """The heaviest first, and then by the first columns in turn, however little they differ."""
+    keys = np.column_stack([-weights, centers[:, : max(1, SLAB_VALUES // len(centers))]]) + 0.0  # no -0.0
+    bits = keys.view(np.int64)
+    bits ^= (bits >> 63) | np.iinfo(np.int64).min  # so that they sort as unsigned bytes do
+    return bits.astype(">i8").view(f"V{keys[0].nbytes}").ravel().argsort(kind="stable")
+
+
+def _first_gaps(a: Array, b: Array) -> Array:
+    """The differences of pairs of centers, each in the first column that tells the two apart."""
     gaps = a - b
     lengths = np.abs(gaps)
-    return float(gaps[(lengths >= _LEAST_GAP * lengths.max()).argmax()])
+    columns = (lengths >= _LEAST_GAP * lengths.max(axis=1, keepdims=True)).argmax(axis=1)
+    return np.asarray(gaps[np.arange(len(gaps)), columns])
 
 
 def _fill_empty(rows: Rows, published: Array, form: _Format) -> Clustering:

@@ -17,10 +17,10 @@ from ..slabs import slabs
 from ..threads import spread
 from .assigner import Assigner, Distance
 from .choose_screen import choose_listing_code
+from .coded_centers import CodedCenters
 from .dense_labels import Labeler
 from .dense_ranking import rank_rows
 from .ranking import ranking_of
-from .screens.grouped import list_by_codes
 
 _LISTED_BY_CODES = 2 * LISTED  # in many columns, more centers are about equally near
 _MOST_INSERTED = 512  # nearest centers: more are sorted in less time than they are kept in order
@@ -110,7 +110,9 @@ class DenseAssigner(Assigner):
         kind = self.metric.kind
         code = choose_listing_code(block.n, block.d, len(centers))
         if code is not None and isinstance(kind, Squares) and self.rough_type is np.float32:
-            return list_by_codes(block, centers, code, max(count, _LISTED_BY_CODES))
+            points = block.frame.place(centers, self.rough_shift.dtype.type)
+            coded = CodedCenters(centers, points, block.frame, code)
+            return coded.list_nearest(block.X, max(count, _LISTED_BY_CODES), block.n_jobs)
         if count > LISTED:
             return None
         shift = self.rough_shift

@@ -3,6 +3,7 @@
 The second is the nearest once the first is taken away, and so on.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,9 @@ from .work import defining_work
 
 # A table of sparse rows, which is the least exact, keeps about nine digits of a distance.
 _TABLE_TIE = 1 - 1e-8
+
+# It gets the places in X of a batch of rows, their leaders, and the places in X of those in doubt.
+type Consumer = Callable[[Array, Leaders, Array], None]
 
 
 class Ranking(NamedTuple):

@@ -14,8 +14,8 @@ from ..kernels.distance_kinds import SQUARES
 from ..kernels.int_screen import int16_loss
 from ..kernels.pruning import BOX_WIDTH
 from ..slabs import round_up
-from .center_index import group_size
 from .ranking import rank_all
+from .sketch_index import group_size
 from .sketches import Sketcher, axes_work, principal_sketcher, whole_width
 from .work import indexing_work, measuring_work, scoring_work, sketching_work
 

@@ -5,7 +5,7 @@ import math
 _CODES_A_CYCLE = 28  # of 16 bits, that are multiplied and added
 _PAIR_OVERHEAD = 12  # in codes: scaling a product, and comparing it
 _INSERTION = 100  # for each center that is wanted, since several come and go
-_GROUPING = 3000  # for each center, to sort it into its ball
+_GROUPING = 3000  # for each center, to sort it into its box
 
 
 def scoring_work(width: float) -> float:
@@ -16,6 +16,11 @@ def scoring_work(width: float) -> float:
 def measuring_work(d: int) -> float:
     """For one pair in float64, whose center is seldom in the nearest cache."""
     return 100 + d / 2
+
+
+def selecting_work(k: int) -> float:
+    """For taking the lowest out of k scores."""
+    return 50 + math.sqrt(k)
 
 
 def defining_work(d: int, k: int, m: int) -> float:

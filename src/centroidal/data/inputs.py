@@ -54,9 +54,14 @@ def as_names(names: list[Hashable]) -> Array:
     return np.fromiter(names, object, len(names))
 
 
+def is_clean(X: Any) -> bool:
+    """Whether the kernels can read `X` as it is."""
+    return type(X) is np.ndarray and X.dtype in NATIVE_TYPES and X.ndim == 2 and X.size > 0 and _is_packed(X)
+
+
 def read_rows(X: Any, n_jobs: int | None = 1) -> Any:
     """A C-ordered 2-D array of a type that the kernels read, copied only if it must be."""
-    if type(X) is np.ndarray and X.dtype in NATIVE_TYPES and X.ndim == 2 and X.size and _is_packed(X):
+    if is_clean(X):
         return X  # the usual case, quickly
     return clean_rows(read_table(X).values, n_jobs)
 

@@ -13,7 +13,7 @@ from ..data import coordinates, steps
 from ..data.choose_source import choose_source
 from ..data.columns import Columns, check_columns, frame_names, order_of
 from ..data.input_rows import InputRows
-from ..data.inputs import like_input, read_centers, read_rows
+from ..data.inputs import is_clean, like_input, read_centers, read_rows
 from ..data.rows import PerRow
 from ..data.source import Source
 from ..data.stores import is_store
@@ -95,9 +95,10 @@ class Predictor(SaveableFit, Transformer):
 
     def predict(self, X: Any) -> Any:
         """The number of each row's nearest center, the lowest on a tie."""
+        labels = self._label_few(X)
+        if labels is not None:
+            return labels
         rows, centers, numbers = self._open_shortlisted(X, 1)
-        if numbers is not None and len(numbers) == 1:
-            return like_input(numbers.repeat(rows.source.n), X)
         labels = rows.map(steps.label, centers, each=steps.LABELS)
         return like_input(labels if numbers is None else numbers[labels], X)
 
@@ -138,19 +139,38 @@ class Predictor(SaveableFit, Transformer):
         rows, centers = self._read_new(X, sample_weight)
         return rows, self._metric.embed_centers(centers)
 
-    def _open_shortlisted(self, X: Any, m: int) -> tuple[InputRows, Array, Array | None]:
-        """As `_open_new`. A few rows get only the centers that can be among their m nearest, with their numbers."""
-        self._check_fitted()
+    def _label_few(self, X: Any) -> Array | None:
+        """The labels of a few rows in a plain array, quickly. None for anything else, and for any doubt."""
+        fitted = vars(self)
+        centers = fitted.get("cluster_centers_")
+        if type(X) is not np.ndarray or type(centers) is not np.ndarray or centers.size <= _FEW_CENTER_VALUES:
+            return None
+        has_more_to_check = "feature_names_in_" in fitted or getattr(self, "device", None) is not None
+        if self._must_read_centers or "_metric" not in fitted or has_more_to_check:
+            return None
+        if not (is_clean(X) and centers.shape[1:] == X.shape[1:] == (self.n_features_in_,)):
+            return None
+        scores = self._score_few(X, centers)
+        return None if scores is None else scores.sure_labels()
+
+    def _score_few(self, X: Array | None, centers: Array) -> shortlist.Scores | None:
+        """None unless the rows are few, and the metric can score the centers as they are."""
         metric = self._metric
-        if metric.entry.shortlist is None:
+        if X is None or metric.entry.score_few is None or not shortlist.repays(len(X), centers):
+            return None
+        return metric.entry.score_few(metric.embed(X), centers, metric.kind, self.n_jobs and int(self.n_jobs))
+
+    def _open_shortlisted(self, X: Any, m: int) -> tuple[InputRows, Array, Array | None]:
+        """As `_open_new`. A few rows get only the centers that can be among their m nearest, and their numbers."""
+        self._check_fitted()
+        if self._metric.entry.score_few is None:
             return *self._open_new(X), None
         rows, centers = self._read_new(X)
-        few = rows.source.array()
-        if few is not None and shortlist.repays(len(few), centers):
-            numbers = metric.entry.shortlist(metric.embed(few), centers, metric.kind, m, rows.source.n_jobs)
-            if numbers is not None:
-                return rows, metric.embed_centers(centers.take(numbers, axis=0)), numbers
-        return rows, metric.embed_centers(centers), None
+        scores = self._score_few(rows.source.array(), centers)
+        numbers = None if scores is None else scores.shortlist(m)
+        if numbers is not None:
+            centers = centers.take(numbers, axis=0)
+        return rows, self._metric.embed_centers(centers), numbers
 
     def _read_new(self, X: Any, sample_weight: Any = None) -> tuple[InputRows, Array]:
         """Rows to predict for, and the centers as the user has them."""

@@ -191,6 +191,15 @@ def insert_leader(i: int, center: int, cost: float, leaders: Leaders) -> None:
     centers[i, place] = center
 
 
+@inline
+def is_order_sure(i: int, costs: Array) -> bool:
+    """Whether each of row i's leaders is nearer than the next, in whatever order their terms are summed."""
+    is_sure = True
+    for place in range(costs.shape[1] - 1):
+        is_sure &= costs[i, place] * TIE + SMALLEST_TRUSTED < costs[i, place + 1]
+    return is_sure
+
+
 @kernel
 def rank_exactly(
     kind: DistanceKind, X: Array, picks: Array, centers: Array, tile: Tile, leaders: Leaders

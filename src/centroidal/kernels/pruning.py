@@ -3,7 +3,7 @@
 Each row has a *limit*, which falls as nearer centers are found. A center is measured, in float64, only if
 two lower bounds on its squared distance leave it under that limit. The first is the distance to its box, a
 leaf of a k-d tree on very narrow sketches (`sketch.py`). The second comes from the integer codes
-(`int_screen.py`) of wider sketches. With no tree, the codes are those of the points themselves.
+(`int_screen.py`) of wider sketches.
 
 Say the m-th least cost so far is T. A center that could match it has |c|^2 <= 2 |x|^2 + 2T. So with E from
 `sketch_error`, its sketch is within T + E (3 |x|^2 + 2T) of the row's, in squared distance: the limit.
@@ -20,7 +20,7 @@ from .distance_kinds import SQUARES
 from .float_screen import FLOOR, UP
 from .int_screen import BASE, SLACK, SLACK_CEILING, Codes, Panels, coded_score, panel_terms
 from .jit import inline, kernel
-from .nearest import SMALLEST_TRUSTED, TIE, Leaders, insert_leader
+from .nearest import Leaders, insert_leader, is_order_sure
 from .simd.memory import append_lanes, load, load_head
 from .simd.pairs import score_panel
 from .simd.vector import bits, fill, first_bit, fma, lane_numbers, least, maximum, minimum, where
@@ -47,7 +47,7 @@ class Batch(NamedTuple):
     guesses: Array  # for each row of X, or none: a center that sets its first limit, if one is wanted
     narrow: Array  # (rows, BOX_WIDTH) their sketches for the tree
     codes: Codes
-    error: float  # `sketch_error`, or 0 for the points' own codes
+    error: float  # `sketch_error`
 
 
 class Scratch(NamedTuple):
@@ -93,12 +93,8 @@ def _visit(
     panels: Panels,
     leaders: Leaders,
     scratch: Scratch,
-) -> int:
-    """Score the `count` queued rows against a span of panels, and measure the centers that pass, the lowest first.
-
-    Returns the pairs that were measured.
-    """
-    measures = 0
+) -> None:
+    """Score the `count` queued rows against a span of panels. Measure those that pass, the lowest first."""
     queue = scratch.queue
     for spare in range(count, count + PANEL_ROWS):  # the first row repeats, to fill the last PANEL_ROWS
         queue[spare] = queue[0]
@@ -116,11 +112,9 @@ def _visit(
                     scores = where(lane_numbers(PANEL) == lane, np.inf, scores)
                     center = panels.center_at[slot + lane]
                     cost = pair_cost(SQUARES, X, batch.picks[i], panels.centers, center, panels.scale)
-                    measures += 1
                     if cost < leaders.costs[i, last]:
                         insert_leader(i, center, cost, leaders)
                         _lower_limit(i, first, leaders.costs[i, last - 1], batch, scratch)
-    return measures
 
 
 @inline
@@ -149,7 +143,7 @@ def _begin_chunk(first: int, stop: int, X: Array, batch: Batch, panels: Panels, 
         is_coded = batch.codes.stats[i, SLACK] < SLACK_CEILING
         scratch.bars[i] = np.inf if is_coded else -np.inf
         scratch.limits[i - first] = np.inf if is_coded else 0
-        for f in range(batch.narrow.shape[1]):
+        for f in range(BOX_WIDTH):
             scratch.columns[f, i - first] = batch.narrow[i, f]
         if len(batch.guesses):
             row = batch.picks[i]
@@ -157,27 +151,17 @@ def _begin_chunk(first: int, stop: int, X: Array, batch: Batch, panels: Panels, 
             _lower_limit(np.uint32(i), first, cost, batch, scratch)
 
 
-@inline
-def _is_sure(i: int, costs: Array) -> bool:
-    """Whether each leader is nearer than the next, in whatever order their terms are summed."""
-    is_sure = True
-    for place in range(costs.shape[1] - 1):
-        is_sure &= costs[i, place] * TIE + SMALLEST_TRUSTED < costs[i, place + 1]
-    return is_sure
-
-
 @kernel
 def find_leaders(
     X: Array, batch: Batch, panels: Panels, tree: Tree, leaders: Leaders, scratch: Scratch, doubts: Array
-) -> tuple[int, int]:
+) -> int:
     """Find each row's m + 1 leaders, of which the last only shows ties.
 
-    List the places of the rows in doubt. Return their number, and that of the pairs measured.
+    List the places of the rows in doubt, and return their number.
     """
-    groups = max(1, len(tree.lows))
+    groups = len(tree.lows)
     per_group = len(panels.codes) // groups
     doubted = 0
-    measures = 0
     for first in range(0, len(batch.picks), CHUNK_ROWS):
         stop = minimum(first + CHUNK_ROWS, len(batch.picks))
         _begin_chunk(first, stop, X, batch, panels, scratch)
@@ -198,13 +182,12 @@ def find_leaders(
                 step = (turn + 1) // 2
                 group = (middle + (step if turn % 2 else groups - step)) % groups
                 turn += 1
-                if groups > 1:
-                    count = _queue_reaching(group, first, stop, batch.homes, tree, scratch)
+                count = _queue_reaching(group, first, stop, batch.homes, tree, scratch)
             if count:
                 span = group * per_group, (group + 1) * per_group
-                measures += _visit(span, count, first, X, batch, panels, leaders, scratch)
+                _visit(span, count, first, X, batch, panels, leaders, scratch)
 
         for i in range(first, stop):
             doubts[doubted] = i
-            doubted += not _is_sure(i, leaders.costs)
-    return doubted, measures
+            doubted += not is_order_sure(i, leaders.costs)
+    return doubted

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..arrays import Array, plain
 from ..assign.assigner import Assigner
+from ..assign.shortlist import Scores
 from ..blocks.block import Block, Storage
 from ..blocks.frame import Frame
 from ..centers.rule import CenterRule
@@ -39,8 +40,7 @@ class Entry:
     aliases: tuple[str, ...] = ()
     minkowski_p: float | None = None  # if it is that distance, which is what the online classes measure
     has_optimal_1d: bool = False  # whether a single column is clustered by the dynamic program
-    # From embedded rows and the user's own centers, as in `assign/shortlist.py`.
-    shortlist: Callable[..., Array | None] | None = None
+    score_few: Callable[..., Scores | None] | None = None  # for embedded rows, at the user's own centers
 
 
 class Training(NamedTuple):

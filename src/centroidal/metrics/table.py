@@ -35,7 +35,7 @@ TABLE = [
         aliases=("l2",),
         minkowski_p=2,
         has_optimal_1d=True,
-        shortlist=shortlist.by_distance,
+        score_few=shortlist.by_distance,
     ),
     Entry(
         "cosine",
@@ -44,7 +44,7 @@ TABLE = [
         Direction(),
         storages=_ANY_STORAGE,
         rows=RowKind.VECTORS,
-        shortlist=shortlist.by_direction,
+        score_few=shortlist.by_direction,
     ),
     Entry(
         "manhattan",
@@ -53,7 +53,7 @@ TABLE = [
         Median(),
         aliases=("l1", "cityblock"),
         minkowski_p=1,
-        shortlist=shortlist.by_distance,
+        score_few=shortlist.by_distance,
     ),
     Entry("mahalanobis", Mahalanobis, kernel_assigner, Mean()),
     Entry("haversine", Haversine, kernel_assigner, Direction(), rows=RowKind.COORDINATES),

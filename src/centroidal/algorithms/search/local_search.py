@@ -1,7 +1,12 @@
 """The search among many clusters, from a top-down start: by neighborhoods, merges and splits."""
 
+import numpy as np
+
 from ...arrays import Array
-from ...progress import Progress
+from ...blocks.sampling import evenly_spread
+from ...data import steps
+from ...progress import Progress, silent
+from ...slabs import SLAB_VALUES
 from ..hard import HardStep, as_start
 from ..lloyd import Update
 from .merge_split import merge_and_split
@@ -10,20 +15,30 @@ from .partition import Partition
 from .plan import TopDownPlan
 
 _SWEEPS_BEFORE_MERGING = 2  # which mend the borders between the groups
-_FEW_MOVED_CENTERS = 0.003  # of them all: after a round that moved fewer, another is not worth its time
+_FEW_MOVED_CENTERS = 0.01  # of them all: after a round that moved fewer, another is not worth its time
+_OVERDRAFT = 24  # rounds past the plan's, while they are finding clusters that had been missed
+_MISSED = 0.5  # of an average cluster's cost: a move that gains so much at once has found one
+_FEW_FINDS = 0.003  # of the cost: a round whose finds gain less is the last
+
+_PROBED_ROWS = 1024
+_STRAYS_COST = 1.06  # times the least: on images and embeddings, missed neighbors add up to half as much
+_MANY_MISLABELED = 0.02  # of the rows: if a step moves so many, the search had the wrong neighbors
 # Of Lloyd's steps. A further one is plain, since the two kinds of sweep may undo each other's last few moves.
 _MOST_ASSISTED_STEPS = 6
 
 
-def search_locally(partition: Partition, plan: TopDownPlan, progress: Progress) -> Neighborhoods:
-    neighborhoods = Neighborhoods(partition, plan.neighbors)
-    for done in range(plan.rounds):
-        progress("Searching", done, plan.rounds)
+def search_locally(neighborhoods: Neighborhoods, plan: TopDownPlan, progress: Progress) -> None:
+    """Rounds of merges and splits, and then the plan's sweeps."""
+    for done in range(plan.rounds + _OVERDRAFT):
+        progress("Searching", min(done, plan.rounds), plan.rounds)
         neighborhoods.sweep(_SWEEPS_BEFORE_MERGING)
-        if merge_and_split(neighborhoods) < _FEW_MOVED_CENTERS * partition.k:
+        gains = merge_and_split(neighborhoods)
+        costs = neighborhoods.costs
+        finds = gains[gains > _MISSED * costs.mean()]
+        is_spent = done + 1 >= plan.rounds or len(gains) < _FEW_MOVED_CENTERS * len(costs)
+        if is_spent and finds.sum() <= _FEW_FINDS * costs.sum():
             break
     neighborhoods.sweep(plan.sweeps)
-    return neighborhoods
 
 
 def centers_of(partition: Partition) -> Array:
@@ -33,28 +48,45 @@ def centers_of(partition: Partition) -> Array:
     return as_start(partition.rows, partition.means.astype(float))
 
 
+def has_strays(partition: Partition, centers: Array) -> bool:
+    """Whether rows lie in clusters so far from their own that the sweeps could not bring them home."""
+    rows = partition.rows
+    picks = evenly_spread(np.arange(rows.n), min(_PROBED_ROWS, max(1, SLAB_VALUES // rows.d)))
+    probe = rows.subset(picks, np.array(rows.block.row_weights(picks)))
+    held_cost = steps.weighted_sum(probe, probe.assigner.costs_under(partition.labels[picks], centers))
+    return held_cost.value > _STRAYS_COST * steps.total_cost(probe, centers).value
+
+
 class AssistedStep(HardStep):
     """Lloyd's step, begun where sweeps of the neighborhoods lead from the last one.
 
     They gain most of what further steps would, in a small part of the time.
     """
 
-    def __init__(self, neighborhoods: Neighborhoods, sweeps: int) -> None:
+    def __init__(self, neighborhoods: Neighborhoods, plan: TopDownPlan) -> None:
         super().__init__(neighborhoods.partition.rows)
         self._neighborhoods = neighborhoods
-        self._sweeps = sweeps
+        self._plan = plan
         self._assists_left = _MOST_ASSISTED_STEPS
         self._labels: Array | None = None  # from the last step, if this one is to begin from them
 
     def __call__(self, centers: Array) -> Update:
         partition = self._neighborhoods.partition
         if self._labels is not None:
-            partition.relabel(self._labels)
-            self._neighborhoods.sweep(self._sweeps)
+            moved = partition.relabel(self._labels)
+            if moved > _MANY_MISLABELED * partition.rows.n or not partition.sizes.all():
+                self._neighborhoods.list_neighbors()
+                search_locally(self._neighborhoods, self._plan, silent)
+            else:
+                self._neighborhoods.sweep(self._plan.sweeps_a_step)
             centers = centers_of(partition)
             self._assists_left -= 1
         update = super().__call__(centers)
         self._labels = None
-        if self._assists_left and not update.has_refilled:
+        if self._assists_left:
             self._labels = partition.rows.assigner.labels(centers).copy()
         return update
+
+    def result(self, last: Update) -> Array:
+        """Where the last step began, if sweeps led there: its labels are known, and the step gained little."""
+        return last.centers if self._labels is None or last.has_refilled else last.start

@@ -27,8 +27,11 @@ class _Splits(NamedTuple):
     halves: list[Array]  # of each, the rows that would leave
 
 
-def merge_and_split(neighborhoods: Neighborhoods) -> int:
-    """Returns the centers that were moved. The neighbors are then listed afresh."""
+def merge_and_split(neighborhoods: Neighborhoods) -> Array:
+    """One round, after which the neighbors are listed afresh. No cluster takes part twice.
+
+    Returns what each center's move has gained so far, which for many is less than nothing.
+    """
     partition = neighborhoods.partition
     splits = _try_splits(partition, neighborhoods.costs)
     partners, losses = _cheapest_merges(partition, neighborhoods.neighbors)
@@ -36,6 +39,7 @@ def merge_and_split(neighborhoods: Neighborhoods) -> int:
     is_used = np.zeros(partition.k, bool)
     merged_into = np.arange(partition.k, dtype=np.int32)
     moves: list[tuple[int, Array]] = []
+    gains = []
     for place in np.argsort(-splits.gains, kind="stable").tolist():
         if is_used[splits.clusters[place]]:
             continue
@@ -45,6 +49,7 @@ def merge_and_split(neighborhoods: Neighborhoods) -> int:
             break
         is_used[gone] = is_used[partners[gone]] = True
         merged_into[gone] = partners[gone]
+        gains.append(splits.gains[place] - losses[gone])
         moves.append((gone, splits.halves[place]))
     if moves:
         labels = merged_into[partition.labels]
@@ -52,7 +57,7 @@ def merge_and_split(neighborhoods: Neighborhoods) -> int:
             labels[half] = gone
         partition.relabel(labels)
         neighborhoods.list_neighbors()
-    return len(moves)
+    return np.array(gains)
 
 
 def _cheapest_merges(partition: Partition, neighbors: Array) -> tuple[Array, Array]:

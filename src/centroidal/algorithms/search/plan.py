@@ -63,20 +63,29 @@ class Plan(NamedTuple):
 class TopDownPlan(NamedTuple):
     """For many clusters. It takes the place of a `Plan`'s sample, seeding, relocation and polishes."""
 
-    groups: int
     group_effort: str
     neighbors: int  # of a cluster, that its rows choose among
-    rounds: int  # the most, of merges and splits
+    rounds: int  # of merges and splits
     sweeps: int  # of the neighborhoods, after those
     sweeps_a_step: int  # and between two of Lloyd's steps
+    most_steps: int | None = None  # for a fit that makes them only if rows have strayed
+    groups: int = 0
+    least_cohesion: float = 0.0  # of the rows in those groups, without which the other plan is followed
 
 
-# By the effort: the least k, and the plan but for its groups.
 _TOP_DOWN = {
-    "fast": (512, TopDownPlan(0, "group", neighbors=48, rounds=1, sweeps=2, sweeps_a_step=0)),
-    "normal": (512, TopDownPlan(0, "group", neighbors=128, rounds=6, sweeps=12, sweeps_a_step=8)),
-    "best": (512, TopDownPlan(0, "fast", neighbors=256, rounds=30, sweeps=40, sweeps_a_step=16)),
+    "fast": TopDownPlan("group", neighbors=64, rounds=1, sweeps=2, sweeps_a_step=2, most_steps=2),
+    "normal": TopDownPlan("group", neighbors=128, rounds=6, sweeps=12, sweeps_a_step=4),
+    "best": TopDownPlan("fast", neighbors=256, rounds=30, sweeps=40, sweeps_a_step=16),
 }
+_COLUMNS_FOR_FEW_SWEEPS = 64  # narrower rows are swept so quickly that they get more,
+_MOST_NARROW_SWEEPS = 4  # up to so many times as many
+_TOP_DOWN_LEAST_K = 512  # where the two plans take about the same time, and reach about the same cost
+_LEAST_COHESION = 0.7, 0.4  # with less than the first, the cost comes out a percent or more too high
+_K_FOR_ANY_COHESION = 2**13, 2**16  # between which the other plan grows too slow to be worth that
+# Laying out a cluster's neighbors takes as long as sweeping 30 rows, so a small cluster gets fewer.
+_ROWS_FOR_ALL_NEIGHBORS = 30, 240
+_LEAST_NEIGHBORS_SHARE = 0.5
 _NEIGHBORS_A_COLUMN = 8  # in few columns a cluster touches few others: about six in two
 
 
@@ -156,13 +165,16 @@ def plan_search(shape: Shape, effort_name: str) -> Plan:
 
 def plan_top_down(shape: Shape, effort_name: str) -> TopDownPlan | None:
     """None where the clusters are few enough to be searched all together."""
-    if effort_name not in _TOP_DOWN:
+    if effort_name not in _TOP_DOWN or shape.k < _TOP_DOWN_LEAST_K:
         return None
-    least_k, plan = _TOP_DOWN[effort_name]
-    if shape.k < least_k:
-        return None
-    neighbors = min(plan.neighbors, _NEIGHBORS_A_COLUMN * shape.d)
-    return plan._replace(groups=round(shape.k**0.5), neighbors=neighbors)
+    plan = _TOP_DOWN[effort_name]
+    share = _between((_LEAST_NEIGHBORS_SHARE, 1), _ramp(shape.n / shape.k, _ROWS_FOR_ALL_NEIGHBORS))
+    neighbors = min(round(share * plan.neighbors), _NEIGHBORS_A_COLUMN * shape.d)
+    least_cohesion = _between(_LEAST_COHESION, _ramp(shape.k, _K_FOR_ANY_COHESION))
+    sweeps = round(plan.sweeps * _clip(_COLUMNS_FOR_FEW_SWEEPS / shape.d, 1, _MOST_NARROW_SWEEPS))
+    return plan._replace(
+        neighbors=neighbors, sweeps=sweeps, groups=round(shape.k**0.5), least_cohesion=least_cohesion
+    )
 
 
 def tapered_size(n: int, wanted: int) -> int:

@@ -1,11 +1,12 @@
 """The search for a low cost: sample, seed, relocate, then refine on all the rows."""
 
+import functools
+
 import numpy as np
 
 from ...arrays import Array
 from ...data import steps
 from ...data.rows import MemoryRows, Rows
-from ...progress import silent
 from ..hard import as_start, hard_lloyd, rounded
 from ..lloyd import Run, lloyd
 from ..options import Limits, SearchOptions
@@ -14,12 +15,13 @@ from ..sensitivity import sensitivity_sample, shape_of
 from ..shelf import Shelved, shelve, unshelve
 from ..stopping import CostStopRule
 from .descent import LocalOptimum, can_transfer, descend
-from .local_search import AssistedStep, centers_of, search_locally
+from .local_search import AssistedStep, centers_of, has_strays, search_locally
+from .neighborhoods import Neighborhoods
 from .optimal_1d import optimal_centers
 from .partition import Partition
-from .plan import TopDownPlan, plan_search, plan_top_down
+from .plan import plan_search, plan_top_down
 from .relocation import Budget, relocate
-from .top_down import top_down_labels
+from .top_down import cohesion, top_down_labels
 
 _HOST_WORK = 5e9  # rows x columns x centers: past this, a GPU would mostly wait for the polish
 _POLISH_PASSES = 6  # of moves in a round, after which a row's listed centers are out of date
@@ -75,35 +77,32 @@ class Search:
 
     def _run_once(self) -> Run:
         held = self.stand_in or self._rows.in_memory()
-        k = self._options.k
-        plan = plan_top_down(shape_of(self._rows, k), self._options.effort)
-        if plan is not None and self._options.init == "k-means++" and can_transfer(held) and held.n >= k:
-            return self._run_top_down(held, plan)
-        return self._refine(self._find_start(held))
+        return self._run_top_down(held) or self._refine(self._find_start(held))
 
-    def _run_top_down(self, held: MemoryRows, plan: TopDownPlan) -> Run:
-        k = self._options.k
+    def _run_top_down(self, held: MemoryRows) -> Run | None:
+        """None unless the clusters are many, and the rows fall into groups."""
+        k, effort, rng, init, _ = self._options
         limits = self._limits
-
-        def start_group(rows: MemoryRows, count: int, rng: np.random.Generator) -> Array:
-            options = SearchOptions(count, plan.group_effort, rng)
-            return unshelve(Search(rows, options, limits._replace(progress=silent))._find_start(rows))
-
-        labels = top_down_labels(held, k, plan.groups, start_group, self._options.rng, limits.progress)
-        neighborhoods = search_locally(Partition(held, labels, k), plan, limits.progress)
+        plan = plan_top_down(shape_of(held, k), effort)
+        if plan is None or init != "k-means++" or not can_transfer(held) or held.n < k:
+            return None
+        limits.progress("Seeding", 0, 1)
+        start_group = functools.partial(_start_group, plan.group_effort, limits.tol)
+        group_centers = start_group(held, plan.groups, rng)
+        if cohesion(held, group_centers, k, rng) < plan.least_cohesion:
+            return None
+        labels = top_down_labels(held, group_centers, k, start_group, rng)
+        neighborhoods = Neighborhoods(Partition(held, labels, k), plan.neighbors)
+        search_locally(neighborhoods, plan, limits.progress)
         centers = centers_of(neighborhoods.partition)
-        holds_all = held is self._rows.resident
-        if holds_all and plan.sweeps_a_step and not held.is_cramped(k):
-            return lloyd(
-                AssistedStep(neighborhoods, plan.sweeps_a_step),
-                CostStopRule(held, limits.tol),
-                centers,
-                limits,
-            )
-        del neighborhoods
-        # A fast fit's few sweeps have been made, if all the rows took part.
-        most = 0 if holds_all and not plan.sweeps_a_step else self._plan.sweeps
-        return self._sweep(self._rows, shelve(centers), limits, most)
+        if held is not self._rows.resident:
+            del neighborhoods
+            return self._sweep(self._rows, shelve(centers), limits, self._plan.sweeps)
+        if plan.most_steps is not None and limits.tol:
+            if not has_strays(neighborhoods.partition, centers):
+                return Run(centers, 1, False)  # the one sweep is that which labels the rows
+            limits = limits._replace(max_iter=min(limits.max_iter, plan.most_steps))
+        return lloyd(AssistedStep(neighborhoods, plan), CostStopRule(held, limits.tol), centers, limits)
 
     def _find_start(self, held: MemoryRows) -> Shelved:
         sample = self._sample(held, self._plan.sample_size)
@@ -176,3 +175,9 @@ class Search:
                 return Run(unshelve(centers), 1, False)  # the one sweep is that which labels the rows
             limits = limits._replace(max_iter=min(limits.max_iter, most))
         return hard_lloyd(rows, centers, limits, accelerate=True, stand_in=self.stand_in)
+
+
+def _start_group(effort: str, tol: float, rows: MemoryRows, k: int, rng: np.random.Generator) -> Array:
+    """The same search at either level of a top-down start, short of its sweeps."""
+    search = Search(rows, SearchOptions(k, effort, rng), Limits(1, tol))
+    return unshelve(search._find_start(rows))

@@ -6,9 +6,9 @@ from collections.abc import Callable
 import numpy as np
 
 from ...arrays import Array, group_rows
+from ...blocks.sampling import evenly_spread
 from ...data import steps
 from ...data.rows import MemoryRows
-from ...progress import Progress
 from ...threads import spread
 
 # The centers for some rows, of that number, by that generator.
@@ -16,12 +16,34 @@ type Searcher = Callable[[MemoryRows, int, np.random.Generator], Array]
 
 _SEARCH_WORK = 2e8  # cycles assumed for a group, so that each is a task of its own
 
+# For the cohesion.
+_PROBED_ROWS = 256  # which tell it to about 0.03
+_COMPARED_VALUES = 2**22  # the most, in the rows that those are compared with
+_NEAR_GROUPS = 3  # about as many as a cluster's neighbors lie in
+
+
+def cohesion(rows: MemoryRows, group_centers: Array, k: int, rng: np.random.Generator) -> float:
+    """The share of rows whose nearest other row, among about 2k, lies in one of their nearest groups.
+
+    It is about 0.9 on images and embeddings. It is far less on noise in many columns, and among clusters that
+    lie every which way: there, any groups would cut most clusters to pieces.
+    """
+    sample = rows.sample(min(2 * k, max(_PROBED_ROWS, _COMPARED_VALUES // rows.d)), rng)
+    if sample.n <= len(group_centers):  # a few rows hold nearly all the weight
+        return 1.0
+    points = sample.block.points(np.arange(sample.n))
+    probes = sample.like(evenly_spread(points, _PROBED_ROWS))
+    nearest_rows, _ = probes.assigner.nearest(points, 2)  # the first is the probe itself
+    nearest_groups, _ = probes.assigner.nearest(group_centers, _NEAR_GROUPS)
+    their_groups = steps.label(sample.like(points[nearest_rows[:, 1]]), group_centers)
+    return float((nearest_groups == their_groups[:, None]).any(axis=1).mean())
+
 
 def top_down_labels(
-    rows: MemoryRows, k: int, groups: int, search: Searcher, rng: np.random.Generator, progress: Progress
+    rows: MemoryRows, group_centers: Array, k: int, search: Searcher, rng: np.random.Generator
 ) -> Array:
     """Each row's cluster. There must be k rows or more."""
-    group_centers = search(rows, groups, rng)
+    groups = len(group_centers)
     tally = steps.tally(rows, group_centers)
     members = group_rows(steps.label(rows, group_centers), groups)
     rows.forget()
@@ -39,7 +61,6 @@ def top_down_labels(
                 centers = search(part, shares[group], np.random.default_rng(seeds[group]))
                 labels[members[group]] += steps.label(part, centers)
 
-    progress("Seeding", 0, 1)
     spread(job, groups, groups * _SEARCH_WORK, rows.block.n_jobs)
     return labels
 

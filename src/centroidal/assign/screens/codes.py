@@ -16,6 +16,11 @@ def some_codes(codes: Codes, rows: slice) -> Codes:
     return Codes(*(array[rows] for array in codes))
 
 
+def can_code(points: Array) -> bool:
+    """Whether no point of a frame is so far that the slack on its code could overflow."""
+    return bool(np.einsum("ij,ij->i", points, points).max() < float_screen.CEILING / 2)
+
+
 def encode(view: Array, shift: Array, scale: float, out: Codes) -> None:
     """Write the codes of `(view - shift) * scale`."""
     error = float_screen.rounding(view.shape[1])

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Array, aligned, plain
-from ...blocks.block import Block
+from ...arrays import Array, aligned
 from ...blocks.frame import Frame
 from ...blocks.room import are_large
 from ...blocks.sampling import evenly_spread
@@ -45,7 +44,7 @@ class _Bounds(NamedTuple):
     lower: Array
 
 
-def _cycles(n: int, d: int, k: int) -> float:
+def pass_work(n: int, d: int, k: int) -> float:
     return n * (100 + d + round_up(k, PANEL) * (d + 32) / 28)
 
 
@@ -83,7 +82,7 @@ class GroupedScreen(Screen):
         def job(start: int, stop: int) -> int:
             return self._screen_run(panels, is_first, start, stop)
 
-        cycles = _cycles(n, d, len(centers)) * (1 if is_first else _BOUNDED_WORK)
+        cycles = pass_work(n, d, len(centers)) * (1 if is_first else _BOUNDED_WORK)
         self.rechecks = sum(spread(job, n, cycles, self._labeling.n_jobs)) / n
         if self._repeated:
             self._centers = centers
@@ -149,25 +148,3 @@ def int8_repays(labeling: Labeling, frame: Frame, centers: Array, repeated: bool
     price = _SAVED_PAIRS_A_RECHECK * (1 + _RECHECK_COLUMNS / d)
     scored_pairs = len(centers) / (_PAIRS_A_SCORED_ONE if repeated else 1)
     return trial.rechecks * price < scored_pairs
-
-
-def list_by_codes(block: Block, centers: Array, code: type, count: int) -> Array:
-    """Roughly each row's `count` nearest centers, in order, with nothing rechecked."""
-    frame = block.frame
-    view = plain(block.X)
-    shift = frame.padded_shift(block.X.dtype)
-    points = frame.place(centers, shift.dtype.type)
-    groups = Groups(np.arange(len(points)), shift, code)
-    panels = groups.pack(points, centers, centers, frame.scale)
-    near = np.empty((block.n, count), np.int32)
-
-    def job(start: int, stop: int) -> None:
-        scratch = groups.scratch(groups.batch_rows)
-        codes = empty_codes(groups.batch_rows, len(shift), code)
-        for rows in runs(start, stop, groups.batch_rows):
-            encode(view[rows], shift, frame.scale, codes)
-            scratch.lowest[:] = np.inf
-            int_screen.list_lowest(codes, panels, scratch, near[rows])
-
-    spread(job, block.n, _cycles(block.n, block.d, len(centers)), block.n_jobs)
-    return near

@@ -16,6 +16,7 @@ _BATCH_SCORE_BYTES = 2**20  # and its scores nearly so
 _MOST_BATCH_ROWS = 512  # more would save nothing on loading the panels
 _LEAST_BATCH_ROWS = 8 * PANEL_ROWS  # fewer would often leave the registers part empty
 _SLOTS_A_RIVAL = 8  # a row that must recheck more than one center in so many goes to the definition
+_NO_DRIFTS = np.empty(0, np.float32)
 
 
 def _neighborly_order(points: Array, size: int) -> Array:
@@ -56,7 +57,12 @@ class Groups:
         self.batch_rows = max(fitting, _LEAST_BATCH_ROWS)
 
     def pack(self, points: Array, centers: Array, old: Array, scale: float) -> Panels:
-        """`points` stand for the `centers` in the frame, and `old` are those that the bounds hold for."""
+        """`points` are the `centers` in the frame, and `old` those that the bounds hold for."""
+        drifts, group_drifts = self._drifts(old, centers, scale)
+        return self.pack_once(points, centers, scale)._replace(drifts=drifts, group_drifts=group_drifts)
+
+    def pack_once(self, points: Array, centers: Array, scale: float) -> Panels:
+        """For a pass that carries no bounds. The `points` may be sketches of the centers."""
         k, d = points.shape
         center_at = np.zeros(self._slots, np.int32)
         center_at[:k] = self._order
@@ -67,9 +73,8 @@ class Groups:
         stats[STEP] *= -2
         stats[BASE, k:] = np.inf
         group_of = (np.argsort(self._order) // self.size).astype(np.int32)
-        drifts, group_drifts = self._drifts(old, centers, scale)
         codes = self._interleave(encoded.codes, d)
-        return Panels(codes, stats, center_at, group_of, drifts, group_drifts, centers, scale)
+        return Panels(codes, stats, center_at, group_of, _NO_DRIFTS, _NO_DRIFTS, centers, scale)
 
     def _interleave(self, codes: Array, d: int) -> Array:
         """Give each center of a panel one 32-bit lane."""

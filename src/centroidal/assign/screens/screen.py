@@ -3,12 +3,10 @@
 from abc import ABC, abstractmethod
 from enum import Enum, auto
 
-import numpy as np
-
 from ...arrays import Array
 from ...blocks.frame import Frame
-from ...kernels.float_screen import CEILING
 from ..nearest import Labeling
+from .codes import can_code
 
 
 class Outcome(Enum):
@@ -45,4 +43,4 @@ class Screen(ABC):
     def _place_for_coding(self, centers: Array) -> Array | None:
         """The centers in the frame, or None if one is so far that the slack on its code could overflow."""
         points = self._frame.place(centers, self._shift.dtype.type)
-        return points if np.einsum("ij,ij->i", points, points).max() < CEILING / 2 else None
+        return points if can_code(points) else None

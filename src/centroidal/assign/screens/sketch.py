@@ -7,9 +7,10 @@ from ...blocks.frame import Frame
 from ...kernels.cpu import SPAN
 from ...kernels.nearest import Leaders
 from ...slabs import round_up
-from ..center_index import NO_GUESSES, SketchIndex, can_code
 from ..nearest import Labeling
+from ..sketch_index import NO_GUESSES, SketchIndex
 from ..sketches import Sketcher, principal_sketcher
+from .codes import can_code
 from .screen import Outcome, Screen
 
 _COLUMNS_AN_AXIS = 4  # where no trial has chosen the axes
