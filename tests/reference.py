@@ -24,6 +24,16 @@ def labels(X, centers, power=2):
     return np.concatenate(parts).argmin(axis=1)
 
 
+def ranked(X, centers, m, power=2):
+    """Each row's m nearest centers: the nearest, then the nearest of the rest, and so on."""
+    out = np.empty((len(X), m), int)
+    for i, row in enumerate(X):
+        left = list(range(len(centers)))
+        for place in range(m):
+            out[i, place] = left.pop(costs(row[None], centers[left], power).argmin())
+    return out
+
+
 def inertia(X, centers, weights=1.0):
     X, centers = np.asarray(X, float), np.asarray(centers, float)
     return (((X - centers[labels(X, centers)]) ** 2).sum(axis=1) * weights).sum()

@@ -27,6 +27,14 @@ def blobs(n, d, k, spread=4.0, seed=0):
     return rng.normal(size=(k, d))[truth] * spread + rng.normal(size=(n, d)), truth
 
 
+def sheet(n, d, latent=5, seed=0):
+    """Rows near a curved sheet of a few dimensions, as images and embeddings are."""
+    rng = np.random.default_rng(seed)
+    return np.tanh(rng.normal(size=(n, latent)) @ rng.normal(size=(latent, d)) / 3) + 0.02 * rng.normal(
+        size=(n, d)
+    )
+
+
 def public(name):
     """A file of the public data, or a skipped test."""
     path = Path(os.environ.get("CENTROIDAL_DATA", "missing")) / name

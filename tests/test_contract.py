@@ -83,6 +83,17 @@ def test_labels_are_exact_and_the_results_agree(bench):
     assert ari(TRUTH[COUNTED], labels[COUNTED]) == 1
 
 
+def test_the_nearest_centers_come_in_order(bench):
+    distances = reference.distances(bench.case.metric, X, bench.centers(bench.model), WEIGHTS)
+    for m in 1, 2, K:
+        labels, found = map(np.asarray, bench.model.nearest(bench.rows, m))
+        assert labels.dtype == np.int32
+        np.testing.assert_array_equal(labels, distances.argsort(axis=1, kind="stable")[:, :m])
+        np.testing.assert_allclose(found, np.sort(distances, axis=1)[:, :m], rtol=1e-6, atol=1e-9)
+    with pytest.raises(ValueError, match=f"m must be .* {K}, not {K + 1}"):
+        bench.model.nearest(bench.rows, K + 1)
+
+
 def test_a_seed_repeats_and_a_fit_has_no_side_effects(bench):
     def state():
         held = bench.rows if bench.case.source in ("array", "pandas", "distances", "objects") else X

@@ -11,7 +11,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from cases import BATCH_CLASSES, combinations
-from samples import blobs
+from samples import blobs, run_python
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score as ari
@@ -25,6 +25,7 @@ EXAMPLES = {
     "segments": "3 clusters in 178 rows",
     "topics": "4 texts on login and password",
     "depots": "Sydney serves Auckland, Sydney, Apia",
+    "duplicates": "kept 600 of 800 texts",
     "drift": "[25, 65]\ntemperatures: [30, 70]",
 }
 
@@ -34,6 +35,12 @@ def test_an_example(name, tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     runpy.run_path(ROOT / f"examples/{name}.py")
     assert EXAMPLES[name] in capfd.readouterr().out
+
+
+def test_the_example_of_an_index():
+    """In a process of its own, since faiss's threads do not survive the forks of other tests."""
+    printed = run_python(f"import runpy; runpy.run_path({str(ROOT / 'examples/index.py')!r})")
+    assert float(re.search(r"recall at 10: ([\d.]+)", printed)[1]) > 0.95
 
 
 TRUTH = np.arange(900) % 3

@@ -9,13 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from centroidal import KMeans
-from centroidal.assign import dense_labels
+from centroidal.assign import dense_labels, sketches
 from centroidal.assign.choose_screen import Choice, Processor, choose_screen
 from centroidal.assign.dense_labels import make_screen
 from centroidal.assign.nearest import Labeling
 from centroidal.assign.screens import grouped
 from centroidal.blocks.dense import DenseBlock
-from centroidal.blocks.frame import frame_of
+from centroidal.blocks.frame import Frame, frame_of
 from centroidal.kernels import float_screen, int_screen
 from centroidal.kernels.distance_kinds import ABSOLUTES, SQUARES
 
@@ -118,7 +118,7 @@ def test_bounds_follow_any_moves(path, case):
             centers = centers + pull * (X[rng.integers(len(X), size=len(centers))] - centers)
 
 
-@pytest.mark.parametrize("path", ["products", "int16", "grouped int16"])
+@pytest.mark.parametrize("path", ["products", "int16", "grouped int16", "sketches"])
 @pytest.mark.parametrize("dtype", ["f4", "f2", "u1", "i1"])
 def test_small_types_are_read_in_place(path, dtype):
     rng = np.random.default_rng(0)
@@ -174,6 +174,21 @@ def test_too_small_an_integer_bound_is_caught(path, monkeypatch):
 
     monkeypatch.setattr(int_screen, "encode_rows", understate)
     assert mislabeled(path) > 0
+
+
+def mislabeled_in_a_speck():
+    """Far from the frame's origin, where the length that the axes leave out is all rounding."""
+    points = 1 + 1e-5 * np.random.default_rng(0).normal(size=(700, 6))
+    X, centers = points[:500], points[500:]
+    labeler = Path("sketches", X, Frame(np.zeros(6), 2.0), False)
+    labeler.label(centers)
+    return np.count_nonzero(labeler.labels != expected("sketches", X, centers))
+
+
+def test_too_small_a_sketch_bound_is_caught(monkeypatch):
+    assert mislabeled_in_a_speck() == 0
+    monkeypatch.setattr(sketches, "sketch_error", lambda d, axes: 0.0)
+    assert mislabeled_in_a_speck() > 0
 
 
 @pytest.mark.parametrize("path", SCREENS)

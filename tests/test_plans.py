@@ -7,6 +7,7 @@ from samples import blobs
 
 from centroidal import KMeans
 from centroidal.algorithms.search.plan import EFFORTS, Shape, plan_search
+from centroidal.algorithms.search.top_down_plan import plan_top_down
 from centroidal.assign.choose_screen import Choice, Job, Processor, choose_screen
 from centroidal.assign.screens.screen import Outcome
 
@@ -63,6 +64,19 @@ def test_every_plan_can_be_carried_out(shape, effort):
     plan = plan_search(shape, effort)
     assert shape.is_resident or plan.stand_in_size
     assert shape.k <= plan.seed_size <= plan.sample_size <= (plan.stand_in_size or shape.n) <= shape.n
+
+
+@given(shapes(), st.sampled_from(["fast", "normal", "best"]))
+@settings(max_examples=400)
+def test_a_top_down_plan_can_be_carried_out_and_changes_little(shape, effort):
+    plan = plan_top_down(shape, effort)
+    if plan is not None:
+        assert 3 <= plan.groups < shape.k <= plan.sample_size <= shape.n
+        assert 4 <= plan.neighbors < shape.k
+        other = plan_top_down(shape._replace(k=shape.k * 101 // 100), effort)
+        for budget in "sample_size", "groups", "least_cohesion", "neighbors", "sweeps", "rounds":
+            step = 0 if budget == "least_cohesion" else 1
+            assert getattr(other, budget) == pytest.approx(getattr(plan, budget), rel=0.15, abs=step), budget
 
 
 def test_one_more_cluster_changes_a_fast_fit_little():

@@ -58,7 +58,7 @@ def _try_sketches(block: Block, centers: Array, frame: Frame, m: int, job: Job) 
 
 
 def _try_codes(X: Array, centers: Array, frame: Frame, m: int, codes: list[type]) -> CodedCenters | None:
-    """Coarser codes are scored sooner, but leave more pairs to measure. None if the definition is as quick."""
+    """Coarser codes are scored sooner, but leave more pairs to measure. None if no codes repay."""
     k, d = centers.shape
     points = frame.place(centers, np.float32)
     if not can_code(points):

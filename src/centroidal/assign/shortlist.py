@@ -55,7 +55,7 @@ def repays(n: int, centers: Array) -> bool:
 
 
 def by_distance(X: Array, centers: Array, kind: DistanceKind, n_jobs: int | None) -> Scores:
-    """A difference of floats is off by a share of itself, so a score is off by at most `rounding` of itself."""
+    """A difference of floats is off by a share of itself, so a score is off by `rounding` of itself."""
     return Scores(_score(X, centers, kind, n_jobs), len(centers), 1 + 3 * rounding(X.shape[1]), FLOOR)
 
 

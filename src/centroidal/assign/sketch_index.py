@@ -97,7 +97,7 @@ def _scratch(batch_rows: int) -> Scratch:
 
 
 def _grow_tree(points: Array, size: int) -> tuple[Tree, Array]:
-    """A k-d tree with leaves of `size` points, each node cut across its widest spread; and their order in it."""
+    """A k-d tree with leaves of `size` points, cut across their widest spread; and their order in it."""
     leaves = ceil_div(len(points), size)
     order = np.arange(len(points))
     cut_columns = np.zeros(leaves, np.uint8)

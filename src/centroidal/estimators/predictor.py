@@ -161,7 +161,7 @@ class Predictor(SaveableFit, Transformer):
         return metric.entry.score_few(metric.embed(X), centers, metric.kind, self.n_jobs and int(self.n_jobs))
 
     def _open_shortlisted(self, X: Any, m: int) -> tuple[InputRows, Array, Array | None]:
-        """As `_open_new`. A few rows get only the centers that can be among their m nearest, and their numbers."""
+        """As `_open_new`. A few rows get only the centers that may be among their m nearest, by number."""
         self._check_fitted()
         if self._metric.entry.score_few is None:
             return *self._open_new(X), None

@@ -31,7 +31,7 @@ _BOX_DOWN = 1 - 2.0**-19  # covers the rounding of the distance to a box, a floa
 
 
 class Tree(NamedTuple):
-    """Its leaves are the groups of panels. A node, from leaf a up to leaf b, is cut before leaf (a + b) // 2."""
+    """Its leaves are the groups of panels. The node from leaf a up to leaf b is cut before (a + b) // 2."""
 
     lows: Array  # (groups, BOX_WIDTH) float32: the corners of each group's box
     highs: Array

@@ -8,11 +8,13 @@ from ...data import steps
 from ...progress import Progress, silent
 from ...slabs import SLAB_VALUES
 from ..hard import HardStep, as_start
-from ..lloyd import Update
+from ..lloyd import Run, Update, lloyd
+from ..options import Limits
+from ..stopping import CostStopRule
 from .merge_split import merge_and_split
 from .neighborhoods import Neighborhoods
 from .partition import Partition
-from .plan import TopDownPlan
+from .top_down_plan import TopDownPlan
 
 _SWEEPS_BEFORE_MERGING = 2  # which mend the borders between the groups
 _FEW_MOVED_CENTERS = 0.01  # of them all: after a round that moved fewer, another is not worth its time
@@ -41,14 +43,27 @@ def search_locally(neighborhoods: Neighborhoods, plan: TopDownPlan, progress: Pr
     neighborhoods.sweep(plan.sweeps)
 
 
-def centers_of(partition: Partition) -> Array:
+def refine_locally(neighborhoods: Neighborhoods, plan: TopDownPlan, limits: Limits) -> Run:
+    """Lloyd's loop after the search. A `tol` of 0 asks for a fixed point, whatever the plan says."""
+    partition = neighborhoods.partition
+    if plan.most_steps is not None and limits.tol:
+        centers = _centers_of(partition)
+        if not _has_strays(partition, centers):
+            return Run(centers, 1, False)  # the one sweep is that which labels the rows
+        del centers
+        limits = limits._replace(max_iter=min(limits.max_iter, plan.most_steps))
+    stop_rule = CostStopRule(partition.rows, limits.tol)
+    return lloyd(_AssistedStep(neighborhoods, plan), stop_rule, _centers_of(partition), limits)
+
+
+def _centers_of(partition: Partition) -> Array:
     """Its means, as a start for Lloyd's loop. The rows' assigner is told of its labels."""
     partition.average()
     partition.rows.assigner.guess(partition.labels, partition.k)
     return as_start(partition.rows, partition.means.astype(float))
 
 
-def has_strays(partition: Partition, centers: Array) -> bool:
+def _has_strays(partition: Partition, centers: Array) -> bool:
     """Whether rows lie in clusters so far from their own that the sweeps could not bring them home."""
     rows = partition.rows
     picks = evenly_spread(np.arange(rows.n), min(_PROBED_ROWS, max(1, SLAB_VALUES // rows.d)))
@@ -57,7 +72,7 @@ def has_strays(partition: Partition, centers: Array) -> bool:
     return held_cost.value > _STRAYS_COST * steps.total_cost(probe, centers).value
 
 
-class AssistedStep(HardStep):
+class _AssistedStep(HardStep):
     """Lloyd's step, begun where sweeps of the neighborhoods lead from the last one.
 
     They gain most of what further steps would, in a small part of the time.
@@ -79,7 +94,7 @@ class AssistedStep(HardStep):
                 search_locally(self._neighborhoods, self._plan, silent)
             else:
                 self._neighborhoods.sweep(self._plan.sweeps_a_step)
-            centers = centers_of(partition)
+            centers = _centers_of(partition)
             self._assists_left -= 1
         update = super().__call__(centers)
         self._labels = None
@@ -88,5 +103,5 @@ class AssistedStep(HardStep):
         return update
 
     def result(self, last: Update) -> Array:
-        """Where the last step began, if sweeps led there: its labels are known, and the step gained little."""
+        """Where the last step began, if sweeps led there: its labels are known, and it gained little."""
         return last.centers if self._labels is None or last.has_refilled else last.start

@@ -42,7 +42,7 @@ class Neighborhoods:
         self.list_neighbors()
 
     def list_neighbors(self) -> None:
-        """For the means as they are now: `neighbors` (k, listed), nearest first, each cluster among its own."""
+        """Set `neighbors` (k, listed) for the means as they are now. Each cluster is among its own."""
         block = self.partition.rows.block
         means = self.partition.means
         least, most = _AXES

@@ -1,13 +1,13 @@
 """The search's budgets, as a pure function of the shape and the effort.
 
 Every budget counts work and never time, so that a seed repeats. Where small and large shapes want
-different budgets, a `_ramp` leads from one to the other, so that neighboring shapes get neighboring plans.
+different budgets, a `ramp` leads from one to the other, so that neighboring shapes get neighboring plans.
 """
 
-import math
 from typing import NamedTuple
 
 from ..seeding import usual_trials
+from .ramps import between, clip, ramp
 
 
 class Shape(NamedTuple):
@@ -58,35 +58,6 @@ class Plan(NamedTuple):
     polishes: int
     stand_in_sweeps: int | None  # the most; None for as many as `tol` takes
     sweeps: int | None  # the same, over all the rows
-
-
-class TopDownPlan(NamedTuple):
-    """For many clusters. It takes the place of a `Plan`'s sample, seeding, relocation and polishes."""
-
-    group_effort: str
-    neighbors: int  # of a cluster, that its rows choose among
-    rounds: int  # of merges and splits
-    sweeps: int  # of the neighborhoods, after those
-    sweeps_a_step: int  # and between two of Lloyd's steps
-    most_steps: int | None = None  # for a fit that makes them only if rows have strayed
-    groups: int = 0
-    least_cohesion: float = 0.0  # of the rows in those groups, without which the other plan is followed
-
-
-_TOP_DOWN = {
-    "fast": TopDownPlan("group", neighbors=64, rounds=1, sweeps=2, sweeps_a_step=2, most_steps=2),
-    "normal": TopDownPlan("group", neighbors=128, rounds=6, sweeps=12, sweeps_a_step=4),
-    "best": TopDownPlan("fast", neighbors=256, rounds=30, sweeps=40, sweeps_a_step=16),
-}
-_COLUMNS_FOR_FEW_SWEEPS = 64  # narrower rows are swept so quickly that they get more,
-_MOST_NARROW_SWEEPS = 4  # up to so many times as many
-_TOP_DOWN_LEAST_K = 512  # where the two plans take about the same time, and reach about the same cost
-_LEAST_COHESION = 0.7, 0.4  # with less than the first, the cost comes out a percent or more too high
-_K_FOR_ANY_COHESION = 2**13, 2**16  # between which the other plan grows too slow to be worth that
-# Laying out a cluster's neighbors takes as long as sweeping 30 rows, so a small cluster gets fewer.
-_ROWS_FOR_ALL_NEIGHBORS = 30, 240
-_LEAST_NEIGHBORS_SHARE = 0.5
-_NEIGHBORS_A_COLUMN = 8  # in few columns a cluster touches few others: about six in two
 
 
 # A sample takes all the rows up to twice its size, since drawing would save little, and then tapers.
@@ -147,7 +118,7 @@ def plan_search(shape: Shape, effort_name: str) -> Plan:
         stand_in, stand_in_sweeps, sweeps = _plan_few_sweeps(shape, wanted, stand_in)
     sample = min(tapered_size(shape.n, wanted), stand_in or shape.n)
     rows_a_column = shape.n / (shape.k * shape.d)
-    relocated_share = _clip(rows_a_column / _RELOCATED_ROWS_A_COLUMN, _LEAST_RELOCATION, 1)
+    relocated_share = clip(rows_a_column / _RELOCATED_ROWS_A_COLUMN, _LEAST_RELOCATION, 1)
     return Plan(
         stand_in_size=stand_in,
         sample_size=sample,
@@ -163,24 +134,10 @@ def plan_search(shape: Shape, effort_name: str) -> Plan:
     )
 
 
-def plan_top_down(shape: Shape, effort_name: str) -> TopDownPlan | None:
-    """None where the clusters are few enough to be searched all together."""
-    if effort_name not in _TOP_DOWN or shape.k < _TOP_DOWN_LEAST_K:
-        return None
-    plan = _TOP_DOWN[effort_name]
-    share = _between((_LEAST_NEIGHBORS_SHARE, 1), _ramp(shape.n / shape.k, _ROWS_FOR_ALL_NEIGHBORS))
-    neighbors = min(round(share * plan.neighbors), _NEIGHBORS_A_COLUMN * shape.d)
-    least_cohesion = _between(_LEAST_COHESION, _ramp(shape.k, _K_FOR_ANY_COHESION))
-    sweeps = round(plan.sweeps * _clip(_COLUMNS_FOR_FEW_SWEEPS / shape.d, 1, _MOST_NARROW_SWEEPS))
-    return plan._replace(
-        neighbors=neighbors, sweeps=sweeps, groups=round(shape.k**0.5), least_cohesion=least_cohesion
-    )
-
-
 def tapered_size(n: int, wanted: int) -> int:
     """The rows to draw from `n`, for a sample of the `wanted` size."""
     most = _TAKES_ALL * wanted
-    return min(n, round(_between((most, wanted), _taper(n, wanted))))
+    return min(n, round(between((most, wanted), _taper(n, wanted))))
 
 
 def sample_size(shape: Shape, effort_name: str) -> int:
@@ -197,12 +154,12 @@ def stand_in_size(shape: Shape, least: int) -> int | None:
     most = n // _LEAST_ROWS_A_STAND_IN_ROW if has_means else n  # only means go on to sweep all the rows
     room = min(most, _STAND_IN_VALUES // d)
     room_if_thin = min(n, _THIN_STAND_IN_VALUES // d)
-    size = min(_between((room, room_if_thin), _thinness(shape)), max(enough, fewest))
+    size = min(between((room, room_if_thin), _thinness(shape)), max(enough, fewest))
     return tapered_size(n, max(least, round(size)))
 
 
 def small_gains(d: int) -> float:
-    return _between(_SMALL_GAINS, _ramp(d, _COLUMNS_FOR_SMALL_GAINS))
+    return between(_SMALL_GAINS, ramp(d, _COLUMNS_FOR_SMALL_GAINS))
 
 
 def splits_first(d: int) -> bool:
@@ -210,7 +167,7 @@ def splits_first(d: int) -> bool:
 
 
 def _wanted_sample(shape: Shape, effort: Effort) -> int:
-    width_factor = _clip(_USUAL_COLUMNS / shape.d, *_WIDTH_FACTORS)
+    width_factor = clip(_USUAL_COLUMNS / shape.d, *_WIDTH_FACTORS)
     return int(max(effort.least_sample, shape.k * effort.rows_a_center * width_factor))
 
 
@@ -224,24 +181,24 @@ def _seed_trials(shape: Shape, effort: Effort) -> int:
     usual = usual_trials(shape.k)
     if not effort.is_hurried:
         return usual
-    thrift = _ramp(shape.k * shape.d, _CENTER_VALUES_FOR_FEW_TRIALS)
-    return round(_between((usual, min(usual, _FEW_TRIALS)), thrift))
+    thrift = ramp(shape.k * shape.d, _CENTER_VALUES_FOR_FEW_TRIALS)
+    return round(between((usual, min(usual, _FEW_TRIALS)), thrift))
 
 
 def _taper(n: int, wanted: int) -> float:
     """From 0, where a sample takes all the rows, to 1, where it takes just those wanted."""
-    return _ramp(n / wanted, (_TAKES_ALL, _TAPERED))
+    return ramp(n / wanted, (_TAKES_ALL, _TAPERED))
 
 
 def _thinness(shape: Shape) -> float:
     """From 0 to 1."""
-    return 1 - _ramp(shape.n / (shape.k * (shape.d + _THIN_ROWS_BESIDE_COLUMNS)), _THIN_TO_THICK)
+    return 1 - ramp(shape.n / (shape.k * (shape.d + _THIN_ROWS_BESIDE_COLUMNS)), _THIN_TO_THICK)
 
 
 def _patience(shape: Shape, effort: Effort, wanted: int) -> int:
     base, each = _FAILURES_FOR_MANY_CENTERS
     usual = min(_FAILURES_FOR_FEW_CENTERS * (shape.k - 1), base + each * shape.k)
-    share = _between((1, _PATIENCE_ON_A_SAMPLE), _taper(shape.n, wanted))
+    share = between((1, _PATIENCE_ON_A_SAMPLE), _taper(shape.n, wanted))
     return _FAILURES_ALWAYS + int(effort.patience * usual * share)
 
 
@@ -252,9 +209,9 @@ def _plan_few_sweeps(shape: Shape, wanted: int, stand_in: int | None) -> tuple[i
     all is spent as several sweeps of a stand-in.
     """
     n = shape.n
-    passes = _between(_FAST_SWEEPS, _ramp(n / wanted, _ROWS_A_SAMPLED_ONE))
-    ampleness = _ramp(wanted / shape.k, _SAMPLED_ROWS_A_CENTER) * _taper(n, wanted)
-    rows = _between((n, wanted), ampleness)
+    passes = between(_FAST_SWEEPS, ramp(n / wanted, _ROWS_A_SAMPLED_ONE))
+    ampleness = ramp(wanted / shape.k, _SAMPLED_ROWS_A_CENTER) * _taper(n, wanted)
+    rows = between((n, wanted), ampleness)
     swept_rows = passes * rows
     sweeps = round(swept_rows / n)
     if shape.is_resident:
@@ -262,19 +219,3 @@ def _plan_few_sweeps(shape: Shape, wanted: int, stand_in: int | None) -> tuple[i
         stand_in = None if sweeps or size <= wanted else size
     stand_in_sweeps = round(min(passes, swept_rows / stand_in)) if stand_in else 0
     return stand_in, stand_in_sweeps, sweeps
-
-
-def _ramp(value: float, ends: tuple[float, float]) -> float:
-    """0 up to the first end and 1 from the second, and between them even on a scale of ratios."""
-    low, high = ends
-    return _clip(math.log(value / low) / math.log(high / low), 0, 1)
-
-
-def _between(ends: tuple[float, float], share: float) -> float:
-    """That share of the way from the first end to the second, on a scale of ratios."""
-    first, second = ends
-    return float(first ** (1 - share) * second**share)
-
-
-def _clip(value: float, low: float, high: float) -> float:
-    return min(max(value, low), high)

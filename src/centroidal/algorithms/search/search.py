@@ -8,20 +8,20 @@ from ...arrays import Array
 from ...data import steps
 from ...data.rows import MemoryRows, Rows
 from ..hard import as_start, hard_lloyd, rounded
-from ..lloyd import Run, lloyd
+from ..lloyd import Run
 from ..options import Limits, SearchOptions
 from ..seeding import initial_centers
 from ..sensitivity import sensitivity_sample, shape_of
 from ..shelf import Shelved, shelve, unshelve
-from ..stopping import CostStopRule
 from .descent import LocalOptimum, can_transfer, descend
-from .local_search import AssistedStep, centers_of, has_strays, search_locally
+from .local_search import refine_locally, search_locally
 from .neighborhoods import Neighborhoods
 from .optimal_1d import optimal_centers
 from .partition import Partition
-from .plan import plan_search, plan_top_down
+from .plan import plan_search
 from .relocation import Budget, relocate
 from .top_down import cohesion, top_down_labels
+from .top_down_plan import TopDownPlan, plan_top_down
 
 _HOST_WORK = 5e9  # rows x columns x centers: past this, a GPU would mostly wait for the polish
 _POLISH_PASSES = 6  # of moves in a round, after which a row's listed centers are out of date
@@ -82,27 +82,28 @@ class Search:
     def _run_top_down(self, held: MemoryRows) -> Run | None:
         """None unless the clusters are many, and the rows fall into groups."""
         k, effort, rng, init, _ = self._options
-        limits = self._limits
         plan = plan_top_down(shape_of(held, k), effort)
-        if plan is None or init != "k-means++" or not can_transfer(held) or held.n < k:
+        if plan is None or init != "k-means++" or not can_transfer(held):
             return None
-        limits.progress("Seeding", 0, 1)
-        start_group = functools.partial(_start_group, plan.group_effort, limits.tol)
-        group_centers = start_group(held, plan.groups, rng)
-        if cohesion(held, group_centers, k, rng) < plan.least_cohesion:
+        self._limits.progress("Seeding", 0, 1)
+        sample = self._sample(held, plan.sample_size)
+        start_group = functools.partial(_start_group, plan.group_effort)
+        group_centers = start_group(sample, plan.groups, rng)
+        if sample.n < k or cohesion(sample, group_centers, k, rng) < plan.least_cohesion:
             return None
-        labels = top_down_labels(held, group_centers, k, start_group, rng)
-        neighborhoods = Neighborhoods(Partition(held, labels, k), plan.neighbors)
-        search_locally(neighborhoods, plan, limits.progress)
-        centers = centers_of(neighborhoods.partition)
-        if held is not self._rows.resident:
-            del neighborhoods
-            return self._sweep(self._rows, shelve(centers), limits, self._plan.sweeps)
-        if plan.most_steps is not None and limits.tol:
-            if not has_strays(neighborhoods.partition, centers):
-                return Run(centers, 1, False)  # the one sweep is that which labels the rows
-            limits = limits._replace(max_iter=min(limits.max_iter, plan.most_steps))
-        return lloyd(AssistedStep(neighborhoods, plan), CostStopRule(held, limits.tol), centers, limits)
+        labels = top_down_labels(sample, group_centers, k, start_group, rng)
+        neighborhoods = Neighborhoods(Partition(sample, labels, k), plan.neighbors)
+        search_locally(neighborhoods, plan, self._limits.progress)
+        run = refine_locally(neighborhoods, plan, self._limits)
+        if sample is self._rows.resident:
+            return run
+        centers = shelve(run.centers)
+        del neighborhoods, run
+        return self._sweep(self._rows, centers, self._limits, self._sweeps_after(plan, held))
+
+    def _sweeps_after(self, plan: TopDownPlan, held: MemoryRows) -> int | None:
+        """The most over all the rows, after a top-down search on a sample. An ample one needs none."""
+        return 0 if plan.sample_size < held.n else self._plan.sweeps
 
     def _find_start(self, held: MemoryRows) -> Shelved:
         sample = self._sample(held, self._plan.sample_size)
@@ -177,7 +178,7 @@ class Search:
         return hard_lloyd(rows, centers, limits, accelerate=True, stand_in=self.stand_in)
 
 
-def _start_group(effort: str, tol: float, rows: MemoryRows, k: int, rng: np.random.Generator) -> Array:
+def _start_group(effort: str, rows: MemoryRows, k: int, rng: np.random.Generator) -> Array:
     """The same search at either level of a top-down start, short of its sweeps."""
-    search = Search(rows, SearchOptions(k, effort, rng), Limits(1, tol))
+    search = Search(rows, SearchOptions(k, effort, rng), Limits(max_iter=1, tol=0))
     return unshelve(search._find_start(rows))

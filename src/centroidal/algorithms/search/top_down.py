@@ -15,6 +15,9 @@ from ...threads import spread
 type Searcher = Callable[[MemoryRows, int, np.random.Generator], Array]
 
 _SEARCH_WORK = 2e8  # cycles assumed for a group, so that each is a task of its own
+# Clusters are shared by the groups' weights and costs. More by cost gains a few parts in a thousand, but
+# leaves their sizes less even, so that an index on them scans some 4% more rows.
+_COST_EXPONENT = 0.25
 
 # For the cohesion.
 _PROBED_ROWS = 256  # which tell it to about 0.03
@@ -47,7 +50,8 @@ def top_down_labels(
     tally = steps.tally(rows, group_centers)
     members = group_rows(steps.label(rows, group_centers), groups)
     rows.forget()
-    shares = share_clusters(k, tally.costs, [len(part) for part in members])
+    masses = tally.costs**_COST_EXPONENT * tally.weights ** (1 - _COST_EXPONENT)
+    shares = share_clusters(k, masses, [len(part) for part in members])
     firsts = np.cumsum([0, *shares])
     seeds = rng.integers(2**63, size=groups)  # one for each group, so that threads cannot change a bit
     largest_first = np.argsort(shares, kind="stable")[::-1]
@@ -65,17 +69,17 @@ def top_down_labels(
     return labels
 
 
-def share_clusters(k: int, costs: Array, sizes: list[int]) -> list[int]:
-    """The clusters for each group: in proportion to its cost, but at least one and no more than its rows.
+def share_clusters(k: int, masses: Array, sizes: list[int]) -> list[int]:
+    """The clusters for each group: in proportion to its mass, but at least one and no more than its rows.
 
     It is Sainte-Laguë's method of sharing seats. An empty group gets none.
     """
     shares = [min(size, 1) for size in sizes]
-    claims = [(-cost, group) for group, cost in enumerate(costs.tolist()) if sizes[group] > 1]
+    claims = [(-mass, group) for group, mass in enumerate(masses.tolist()) if sizes[group] > 1]
     heapq.heapify(claims)
     for _ in range(k - sum(shares)):
         _, group = heapq.heappop(claims)
         shares[group] += 1
         if shares[group] < sizes[group]:
-            heapq.heappush(claims, (-float(costs[group]) / (2 * shares[group] - 1), group))
+            heapq.heappush(claims, (-float(masses[group]) / (2 * shares[group] - 1), group))
     return shares
