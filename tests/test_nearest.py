@@ -83,6 +83,15 @@ def test_sketches_are_chosen_only_where_they_rule_out_much(kind, index, monkeypa
             call(X)
 
 
+@pytest.mark.parametrize("decay", [0, 0.1, 0.7])
+def test_axes_lose_no_length_however_steeply_the_spread_falls(decay):
+    points = 5 + np.random.default_rng(0).normal(size=(600, 40)) * decay ** np.arange(40)
+    sketcher = principal_sketcher(points, frame_of(points), 24, 1)
+    squares = sketcher.sketch(points) ** 2
+    assert squares[:, -1].sum() < 1e-3 * squares.sum()
+    assert np.linalg.norm(sketcher.axes.astype(float), 2) < 1 + 1e-6
+
+
 @pytest.mark.parametrize("m", [0, -1, 4, 1.0, True, "2", None])
 def test_a_bad_m_is_named(m):
     with pytest.raises(ValueError, match="m must be an integer from 1 to the number of clusters, 3"):

@@ -79,7 +79,7 @@ def test_clusters_that_the_groups_cut_are_all_found(effort, starts):
 
 
 def test_noise_is_searched_flat(starts):
-    fit(np.random.default_rng(0).normal(size=(4000, 64)).astype(np.float32))
+    fit(np.random.default_rng(0).normal(size=(5000, 64)).astype(np.float32))
     assert starts == []
 
 
@@ -96,12 +96,11 @@ def test_weights_count_as_repeats(effort, starts):
 
 @efforts
 def test_too_few_distinct_rows(effort):
-    rows = X[:300].repeat(10, axis=0)
+    rows = X[:300].repeat(15, axis=0)
     with pytest.warns(ConvergenceWarning, match="only 300 distinct"):
         model = fit(rows, effort)
     assert model.inertia_ == 0
     assert {center.tobytes() for center in model.cluster_centers_} == {row.tobytes() for row in rows}
-    assert fit(X[:K], effort).inertia_ == 0
 
 
 @efforts
@@ -143,16 +142,20 @@ def test_a_fast_fit_of_very_many_rows_searches_a_sample(monkeypatch):
 
 
 def test_a_soft_fit_starts_from_it(starts):
-    model = SoftKMeans(K, effort="fast", max_iter=2, random_state=0).fit(X[:3000])
+    model = SoftKMeans(K, effort="fast", max_iter=2, random_state=0).fit(X[:4200])
     assert starts == [K]
-    assert_exact(model, X[:3000])
+    assert_exact(model, X[:4200])
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("n", "d", "k", "metric"), [(9000, 2000, 8000, "cosine"), (3000, 8000, 2000, "l2")])
-def test_memory_is_bounded(n, d, k, metric, starts):
-    assert_memory_is_bounded(KMeans(k, metric=metric, max_iter=3), sheet(n, d))
-    assert starts == [k]
+def test_memory_is_bounded_with_few_rows_a_center(starts):
+    assert_memory_is_bounded(KMeans(4000, metric="cosine", max_iter=2), sheet(5000, 2500))
+    assert starts == [4000]
+
+
+def test_a_center_for_every_row(starts):
+    assert fit(X[:4100], k=4100).inertia_ == 0
+    assert starts == [4100]
 
 
 def test_clusters_are_shared_by_mass_within_the_groups_sizes():

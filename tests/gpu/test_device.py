@@ -79,6 +79,9 @@ def test_lloyd_matches_the_cpu(dtype, metric, gpu, device):
     np.testing.assert_allclose(to_host(model.cluster_centers_), expected.cluster_centers_, atol=1e-6)
     np.testing.assert_allclose(to_host(model.transform(X)), expected.transform(to_host(X)), rtol=1e-5)
     assert model.inertia_ == pytest.approx(expected.inertia_, rel=1e-6)
+    for found, wanted in zip(model.nearest(X, 2), expected.nearest(to_host(X), 2), strict=True):
+        assert found.device == device
+        np.testing.assert_allclose(to_host(found), wanted, rtol=1e-5)
 
 
 def test_results_agree_and_repeat(gpu):

@@ -84,6 +84,7 @@ def principal_sketcher(points: Array, frame: Frame, width: int, n_jobs: int | No
     for _ in range(_POWER_ITERATIONS):
         along = product(sample, axes.T, n_jobs)
         axes = _orthonormal(product(along.T, sample, n_jobs), n_jobs)
+    axes = _orthonormal(axes, n_jobs)  # one pass loses digits on vectors that are nearly dependent
     # By Gershgorin's theorem, axes that are divided by this lengthen no vector, however they came out.
     norm = np.abs(product(axes, axes.T, n_jobs)).sum(axis=1).max() ** 0.5
     padded = np.zeros((width - 1, d), np.float32)
@@ -97,7 +98,8 @@ def _unit_rows(vectors: Array) -> Array:
 
 
 def _orthonormal(vectors: Array, n_jobs: int | None) -> Array:
-    """Gram and Schmidt's process on the rows, through Cholesky's factor of their products."""
+    """Gram and Schmidt's process on the rows, through Cholesky's factor. A dependent row becomes zeros."""
     vectors = _unit_rows(vectors)
     factors = cholesky(product(vectors, vectors.T, n_jobs), _LEAST_PIVOT)
-    return product(factors.inverse, vectors, n_jobs)
+    is_new = factors.pivots > _LEAST_PIVOT
+    return product(factors.inverse * is_new[:, None], vectors, n_jobs)

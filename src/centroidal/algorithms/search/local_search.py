@@ -19,7 +19,7 @@ from .top_down_plan import TopDownPlan
 _SWEEPS_BEFORE_MERGING = 2  # which mend the borders between the groups
 _FEW_MOVED_CENTERS = 0.01  # of them all: after a round that moved fewer, another is not worth its time
 _OVERDRAFT = 24  # rounds past the plan's, while they are finding clusters that had been missed
-_MISSED = 0.5  # of an average cluster's cost: a move that gains so much at once has found one
+_MISSED = 0.5  # of an average cost above 0: a move that gains so much at once has found one
 _FEW_FINDS = 0.003  # of the cost: a round whose finds gain less is the last
 
 _PROBED_ROWS = 1024
@@ -36,7 +36,7 @@ def search_locally(neighborhoods: Neighborhoods, plan: TopDownPlan, progress: Pr
         neighborhoods.sweep(_SWEEPS_BEFORE_MERGING)
         gains = merge_and_split(neighborhoods)
         costs = neighborhoods.costs
-        finds = gains[gains > _MISSED * costs.mean()]
+        finds = gains[gains * np.count_nonzero(costs) > _MISSED * costs.sum()]
         is_spent = done + 1 >= plan.rounds or len(gains) < _FEW_MOVED_CENTERS * len(costs)
         if is_spent and finds.sum() <= _FEW_FINDS * costs.sum():
             break

@@ -42,6 +42,7 @@ _EFFORTS = {
 }
 
 _NARROW_TO_WIDE = 4, 64  # columns
+_LEAST_ROWS = 4096  # with fewer, a sweep of the neighborhoods is hardly quicker than one of all the centers
 _MOST_COLUMNS = 2**13  # wider rows leave no room for the samples that neighbors are found by
 _NARROW_SWEEPS = 4  # times as many as wide rows get, since each is so quick
 
@@ -64,7 +65,9 @@ def plan_top_down(shape: Shape, effort_name: str) -> TopDownPlan | None:
     """None where the clusters are few enough to be searched all together."""
     effort = _EFFORTS.get(effort_name)
     wideness = ramp(shape.d, _NARROW_TO_WIDE)
-    if effort is None or shape.d > _MOST_COLUMNS or shape.k < round(between(effort.least_k, wideness)):
+    if effort is None or shape.k < round(between(effort.least_k, wideness)):
+        return None
+    if shape.n < _LEAST_ROWS or shape.d > _MOST_COLUMNS:
         return None
     n = tapered_size(shape.n, _HURRIED_ROWS_A_CENTER * shape.k) if effort.is_hurried else shape.n
     neighbors = effort.neighbors * between(_NEIGHBORS_SHARE, ramp(n / shape.k, _ROWS_FOR_ALL_NEIGHBORS))
