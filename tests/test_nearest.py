@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from test_labels import hard_inputs, near_ties
 
 from centroidal import KMeans, KMedoids
-from centroidal.assign import dense, dense_ranking, shortlist
+from centroidal.assign import dense_ranking, ranking, shortlist
 from centroidal.assign.coded_centers import CodedCenters
 from centroidal.assign.screens.codes import can_code
 from centroidal.assign.sketch_index import SketchIndex
@@ -43,8 +43,8 @@ def test_an_index_gives_the_definition_s_order(path, case, m):
     X, centers, _ = case
     X, m, frame = X[:40], min(m, len(centers)), frame_of(centers)
     assert can_code(frame.place(centers, np.float32))
-    ranking = dense_ranking.rank_by_index(X, centers, INDEXES[path](centers, frame), frame, m, 1)
-    np.testing.assert_array_equal(ranking.labels, reference.ranked(X, centers, m))
+    found = dense_ranking.rank_by_index(X, centers, INDEXES[path](centers, frame), frame, m, 1)
+    np.testing.assert_array_equal(found.labels, reference.ranked(X, centers, m))
 
 
 @pytest.mark.parametrize("way", ["euclidean", "manhattan", "sparse", "table"])
@@ -56,7 +56,7 @@ def test_labels_and_distances_at_any_scale(way, case, m):
     model = KMeans.from_centers(centers, metric="manhattan" if power == 1 else "euclidean")
     with pytest.MonkeyPatch.context() as patch:
         if way == "table":
-            patch.setattr(dense, "_MOST_INSERTED", 0)
+            patch.setattr(ranking, "MOST_INSERTED", 0)
         labels, distances = model.nearest(csr_array(X) if way == "sparse" else X, m)
     np.testing.assert_array_equal(labels, reference.ranked(X, centers, m, power))
     np.testing.assert_allclose(distances, lengths(X, centers, labels, power), rtol=1e-8)
@@ -90,6 +90,15 @@ def test_axes_lose_no_length_however_steeply_the_spread_falls(decay):
     squares = sketcher.sketch(points) ** 2
     assert squares[:, -1].sum() < 1e-3 * squares.sum()
     assert np.linalg.norm(sketcher.axes.astype(float), 2) < 1 + 1e-6
+
+
+def test_all_of_many_centers_with_a_far_one_last():
+    X = sheet(620, 8)
+    centers = X[20:].copy()
+    centers[5, 0] = 1e200
+    labels, distances = KMeans.from_centers(centers).nearest(X[:20], 600)
+    np.testing.assert_array_equal(labels, reference.costs(X[:20], centers).argsort(axis=1, kind="stable"))
+    np.testing.assert_allclose(distances, lengths(X[:20], centers, labels))
 
 
 @pytest.mark.parametrize("m", [0, -1, 4, 1.0, True, "2", None])
@@ -174,5 +183,7 @@ def test_one_row_is_checked_like_many():
         assert KMeans.from_centers(centers * scale).predict(centers[5:6] * 1.0001 * scale).tolist() == [5]
     named = KMeans.from_centers(pd.DataFrame(centers, columns=list("abc")))
     assert named.predict(pd.DataFrame(centers[5:6], columns=list("abc"))).tolist() == [5]
-    with pytest.warns(UserWarning, match="feature names"):
-        named.predict(centers[5:6])
+    for call in named.predict, named.nearest, named.transform:
+        with pytest.warns(UserWarning, match="feature names") as caught:
+            call(centers[5:6])
+        assert caught[0].filename == __file__

@@ -95,6 +95,13 @@ def test_weights_count_as_repeats(effort, starts):
 
 
 @efforts
+@pytest.mark.parametrize("spread", [3, 10])
+def test_a_few_heavy_rows_do_not_unsettle_the_sweeps(effort, spread, starts):
+    weights = np.random.default_rng(0).lognormal(0, spread, len(X))
+    assert fit(X, effort, weights=weights).inertia_ < 1.1 * fit(X, effort, K - 1, weights).inertia_
+
+
+@efforts
 def test_too_few_distinct_rows(effort):
     rows = X[:300].repeat(15, axis=0)
     with pytest.warns(ConvergenceWarning, match="only 300 distinct"):
@@ -141,6 +148,12 @@ def test_a_fast_fit_of_very_many_rows_searches_a_sample(monkeypatch):
     assert whole.inertia_ < model.inertia_ < 1.3 * whole.inertia_
 
 
+def test_a_group_that_is_too_large_to_copy(monkeypatch):
+    whole = fit(X)
+    monkeypatch.setattr("centroidal.algorithms.search.top_down.most_copied_rows", lambda rows: 200)
+    assert fit(X).inertia_ == pytest.approx(whole.inertia_, rel=0.03)
+
+
 def test_a_soft_fit_starts_from_it(starts):
     model = SoftKMeans(K, effort="fast", max_iter=2, random_state=0).fit(X[:4200])
     assert starts == [K]
@@ -151,6 +164,15 @@ def test_a_soft_fit_starts_from_it(starts):
 def test_memory_is_bounded_with_few_rows_a_center(starts):
     assert_memory_is_bounded(KMeans(4000, metric="cosine", max_iter=2), sheet(5000, 2500))
     assert starts == [4000]
+
+
+@pytest.mark.slow
+def test_memory_is_bounded_with_most_rows_in_one_cluster(starts):
+    rows = np.zeros((400_000, 256), np.float32)
+    rows[:10_000] = sheet(10_000, 256)
+    rows[10_000:10_300] = np.random.default_rng(0).normal(size=(300, 256)) * 0.05
+    assert_memory_is_bounded(KMeans(K, max_iter=2, random_state=0), rows)
+    assert starts == [K]
 
 
 def test_a_center_for_every_row(starts):

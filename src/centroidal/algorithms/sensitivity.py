@@ -14,6 +14,14 @@ _HARMLESS = 0.05  # of the sample's cost: if no row can add more than this, no r
 _SURPRISE = 3  # all the rows cost this many times the sample's forecast: it missed rows that matter
 _MOST_ROUNDS = 12  # each uncovers rows some thousand times cheaper than the last
 
+# The rows may be a copy already, which leaves room for half as much again: for a sample and its codes.
+_MOST_COPIED_SHARE = 1 / 3
+_FREELY_COPIED_VALUES = 2**24
+
+
+def most_copied_rows(rows: Rows) -> int:
+    return int(max(_MOST_COPIED_SHARE * rows.n, _FREELY_COPIED_VALUES / max(1, rows.row_values)))
+
 
 def shape_of(rows: Rows, k: int) -> Shape:
     return Shape(rows.n, rows.d, k, rows.resident is not None, rows.metric.center_rule.is_mean)

@@ -23,7 +23,6 @@ from .dense_ranking import rank_rows
 from .ranking import ranking_of
 
 _LISTED_BY_CODES = 2 * LISTED  # in many columns, more centers are about equally near
-_MOST_INSERTED = 512  # nearest centers: more are sorted in less time than they are kept in order
 _LEAST_SHARED_SLAB = 2**17  # values: a smaller slab is one of many that threads are sharing already
 
 
@@ -56,8 +55,6 @@ class DenseAssigner(Assigner):
 
     def nearest(self, centers: Array, m: int) -> tuple[Array, Array]:
         block = self.block
-        if m > _MOST_INSERTED:
-            return super().nearest(centers, m)
         if m == 1:  # the screens are quicker
             labels = self.labels(centers, False)
             leaders = Leaders(labels[:, None], self.costs_under(labels, centers, 1.0)[:, None])

@@ -10,7 +10,7 @@ from ..kernels.distance_kinds import SQUARES, DistanceKind, Squares
 from ..kernels.nearest import Leaders
 from .choose_screen import Job, ranking_codes, sketches_may_repay, work_to_beat
 from .coded_centers import CodedCenters
-from .ranking import Ranking, empty_ranking, rank_all, rank_by_definition, ranking_of
+from .ranking import MOST_INSERTED, Ranking, empty_ranking, rank_all, rank_by_definition, ranking_of
 from .screens.codes import can_code
 from .sketch_index import SketchIndex
 from .sketch_trial import TRIAL_ROWS, Need, choose_sketcher
@@ -21,7 +21,8 @@ type Index = SketchIndex | CodedCenters
 
 def rank_rows(block: Block, centers: Array, kind: DistanceKind, m: int) -> Ranking:
     job = Job(block.n, block.d, len(centers), isinstance(kind, Squares), repeated=False)
-    if codes := ranking_codes(job):
+    codes = ranking_codes(job)
+    if codes and m <= MOST_INSERTED:
         frame = block.known_frame or frame_of(centers, block.n_jobs)
         index = _try_sketches(block, centers, frame, m, job) or _try_codes(block.X, centers, frame, m, codes)
         if index is not None:

@@ -13,11 +13,15 @@ from ..blocks.frame import frame_of
 from ..blocks.tiles import make_tile
 from ..kernels.cpu import TILE_ROWS
 from ..kernels.distance_kinds import PLAIN_SQUARES, DistanceKind, Squares
+from ..kernels.distances import tabulate
+from ..kernels.layout import Tile
 from ..kernels.nearest import LARGEST_TRUSTED, SMALLEST_TRUSTED, Leaders, rank_exactly
 from ..slabs import slabs
 from ..threads import spread
 from .nearest import Labeling
 from .work import defining_work
+
+MOST_INSERTED = 512  # nearest centers: more are sorted in less time than they are kept in order
 
 # A table of sparse rows, which is the least exact, keeps about nine digits of a distance.
 _TABLE_TIE = 1 - 1e-8
@@ -86,11 +90,13 @@ def rank_by_definition(
 ) -> None:
     """Write the picked rows of `out`."""
     picks = _rank_at_scale(X, picks, centers, kind, 1.0, out, n_jobs)
-    if len(picks):  # all the values may be huge or tiny, and then one scale serves them all
-        scale = frame_of(X, n_jobs).merge(frame_of(centers)).scale
-        picks = _rank_at_scale(X, picks, centers, kind, scale, out, n_jobs)
-    for row in picks:
-        out.labels[row] = _rank_one_by_one(X[row : row + 1], centers, kind, out.labels.shape[1])
+    if not len(picks):
+        return
+    known = {row: out.labels[row, : np.isnan(out.lengths[row]).argmax()].tolist() for row in picks}
+    # All the values may be huge or tiny, and then one scale serves them all.
+    scale = frame_of(X, n_jobs).merge(frame_of(centers)).scale
+    for row in _rank_at_scale(X, picks, centers, kind, scale, out, n_jobs):
+        out.labels[row] = _rank_one_by_one(X[row : row + 1], centers, kind, known[row], out.labels.shape[1])
         out.lengths[row] = np.nan
 
 
@@ -109,7 +115,10 @@ def _rank_at_scale(
         tile = make_tile(np.zeros(d), d, np.float64, scale, stop - start)
         rows = picks[start:stop]
         leaders = empty_leaders(len(rows), m)
-        rank_exactly(exact_kind, plain(X), rows, points, tile, leaders)
+        if m <= MOST_INSERTED:
+            rank_exactly(exact_kind, plain(X), rows, points, tile, leaders)
+        else:
+            _rank_by_sorting(exact_kind, X, rows, points, tile, leaders)
         ranking = ranking_of(leaders, X, rows, centers, kind, scale)
         is_trusted[start:stop] = ~np.isnan(ranking.lengths).any(axis=1)
         out.write(rows, ranking)
@@ -118,12 +127,23 @@ def _rank_at_scale(
     return picks[~is_trusted]
 
 
-def _rank_one_by_one(row: Array, centers: Array, kind: DistanceKind, m: int) -> list[int]:
-    """For a row whose distances no one scale can show."""
+def _rank_by_sorting(
+    kind: DistanceKind, X: Array, rows: Array, centers: Array, tile: Tile, out: Leaders
+) -> None:
+    """What `rank_exactly` does, through slabs of scores."""
+    for part in slabs(len(rows), max(centers.shape)):
+        scores = np.empty((part.stop - part.start, len(centers)))
+        tabulate(kind, plain(X[rows[part]]), (0, len(scores)), centers, tile, 1.0, False, True, scores)
+        scores[np.isnan(scores)] = np.inf
+        out.centers[part] = scores.argsort(axis=1, kind="stable")[:, : out.centers.shape[1]]
+        out.costs[part] = np.take_along_axis(scores, out.centers[part], 1)
+
+
+def _rank_one_by_one(row: Array, centers: Array, kind: DistanceKind, ranked: list[int], m: int) -> list[int]:
+    """Extend the centers `ranked` so far, for a row whose distances no one scale can show."""
     labeling = Labeling(row, kind, 1)
-    left = list(range(len(centers)))
-    ranked = []
-    for _ in range(m):
+    left = sorted(set(range(len(centers))) - set(ranked))
+    while len(ranked) < m:
         labeling.settle_all(centers[left])
         ranked.append(left.pop(labeling.labels[0]))
     return ranked

@@ -19,7 +19,8 @@ from .work import sketching_work
 _LEAST_SAMPLE = 512  # points that they are found from
 _SAMPLE_AN_AXIS = 4  # with fewer, the last axes fit the sample's noise
 _POWER_ITERATIONS = 2  # a third shows under a hundredth more of the variance
-_LEAST_PIVOT = 1e-10  # a direction that adds less to those before it is only rounding
+_RIDGE = 1e-11  # on the products of dependent vectors, whose factor's inverse would otherwise overflow
+_LEAST_PIVOT = 1e-9  # a direction that adds less to those before it is only rounding
 _SHORTEST = 1e-150  # stands in for a length of zero
 _SHRINKAGE = 1 - 2.0**-40  # covers the float64 rounding of the axes' norm
 
@@ -100,6 +101,6 @@ def _unit_rows(vectors: Array) -> Array:
 def _orthonormal(vectors: Array, n_jobs: int | None) -> Array:
     """Gram and Schmidt's process on the rows, through Cholesky's factor. A dependent row becomes zeros."""
     vectors = _unit_rows(vectors)
-    factors = cholesky(product(vectors, vectors.T, n_jobs), _LEAST_PIVOT)
+    factors = cholesky(product(vectors, vectors.T, n_jobs) + _RIDGE * np.eye(len(vectors)), _RIDGE)
     is_new = factors.pivots > _LEAST_PIVOT
     return product(factors.inverse * is_new[:, None], vectors, n_jobs)

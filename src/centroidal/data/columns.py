@@ -5,13 +5,12 @@ Names are compared as text, so that those of any type can be saved, and 7 is the
 
 import re
 import reprlib
-import warnings
 from typing import NamedTuple
 
 from ..arrays import Array
+from ..warn import warn
 
 _MOST_LISTED = 5  # names in a message, as scikit-learn lists them
-_STACK_LEVEL = 5  # of the user's call to `predict`
 
 
 class Columns(NamedTuple):
@@ -41,10 +40,10 @@ def check_columns(known: Columns, given: Columns, model: str) -> None:
         raise ValueError(_describe_difference(known.names or [], given.names or []))
     if given.are_features:
         message = f"X has feature names, but {model} was fitted without feature names"
-        warnings.warn(message, stacklevel=_STACK_LEVEL)
+        warn(message)
     elif known.are_features:
         message = f"X does not have valid feature names, but {model} was fitted with feature names"
-        warnings.warn(message, stacklevel=_STACK_LEVEL)
+        warn(message)
     if given.d != known.d:
         raise ValueError(f"X has {given.d} features, but {model} is expecting {known.d} features as input.")
 

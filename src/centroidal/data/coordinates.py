@@ -1,6 +1,5 @@
 """Rows of latitude and longitude: which of them comes first, and whether they are in degrees."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from ..arrays import Array
 from ..blocks.block import Block
 from ..metrics.metric import Metric
 from ..metrics.spherical import Haversine, is_longitude_first
+from ..warn import warn
 from .columns import Columns
 from .rows import Each
 from .source import Source
@@ -48,7 +48,7 @@ def may_be_radians(values: Any, margin: float = 1.0) -> bool:
 def check_fit_is_in_degrees(source: Source, centers: Array) -> None:
     """Only centers that may be radians cost a pass over the rows."""
     if may_be_radians(centers, _CENTER_MARGIN) and all(source.reduce(_block_may_be_radians).items):
-        warn_of_radians(stacklevel=4)
+        warn_of_radians()
 
 
 def check_new_rows_are_in_degrees(source: Source, centers: Array) -> None:
@@ -56,16 +56,15 @@ def check_new_rows_are_in_degrees(source: Source, centers: Array) -> None:
     if not source.is_resident or not all(source.reduce(_block_may_be_radians).items):
         return
     if np.abs(centers).max(axis=1).min() > _CENTER_MARGIN * _MOST_RADIANS:
-        warn_of_radians(stacklevel=5)
+        warn_of_radians()
 
 
 def _block_may_be_radians(block: Block) -> Each:
     return Each([not block.n or may_be_radians(block.X)])
 
 
-def warn_of_radians(stacklevel: int) -> None:
-    warnings.warn(
+def warn_of_radians() -> None:
+    warn(
         "Every coordinate is between -pi and pi, so these look like radians, but haversine takes degrees. "
-        "If they are radians, pass np.degrees(X).",
-        stacklevel=stacklevel + 1,
+        "If they are radians, pass np.degrees(X)."
     )

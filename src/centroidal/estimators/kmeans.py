@@ -145,5 +145,5 @@ class KMeans(BatchModel):
         fitted = {"cluster_centers_": centers, "n_features_in_": d, "_metric": metric}
         model._commit(fitted | name_attributes(table.names))
         if model._is_geographic and may_be_radians(centers):
-            warn_of_radians(stacklevel=2)
+            warn_of_radians()
         return model

@@ -18,6 +18,9 @@ from .simd.pairs import fold, score_tile
 from .simd.vector import fill, fma, maximum, minimum, total, where
 
 _GAIN = 1 - 1e-4  # a move must gain more than float32's rounding could pretend
+# Hartigan's factors hold for one move at a time. Equal weights keep them within this. Beyond it, heavy rows
+# would each take over the same light cluster from afar.
+_MOST_FACTOR = 2.0
 _ROWS_AHEAD = 4  # of a cluster's scattered rows, that are being fetched
 
 Cheapest = tuple[Array, Array]  # for each lane: the least price of joining a neighbor, and its place
@@ -55,6 +58,16 @@ class Neighbors(NamedTuple):
 
 
 @inline
+def _joining_factor(cluster_weight: float, weight: float) -> float:
+    return maximum(cluster_weight / (cluster_weight + weight), 1 / _MOST_FACTOR)
+
+
+@inline
+def _leaving_factor(cluster_weight: float, weight: float) -> float:
+    return 1 / maximum(1 - weight / cluster_weight, 1 / _MOST_FACTOR)
+
+
+@inline
 def _place_neighbors(j: int, clusters: Clusters, tile: Tile, near: Neighbors) -> None:
     """Center the tile on cluster j, and lay out its neighbors about that."""
     for f in range(clusters.means.shape[1]):
@@ -70,7 +83,7 @@ def _place_neighbors(j: int, clusters: Clusters, tile: Tile, near: Neighbors) ->
             squares = fma(x, x, squares)
         weight = clusters.weights[other]
         near.squares[place] = total(squares) / 4 if other != j and weight > 0 else np.inf
-        near.factors[place] = weight / (weight + usual_weight)
+        near.factors[place] = _joining_factor(weight, usual_weight)
 
 
 @inline
@@ -87,12 +100,13 @@ def sweep_neighborhoods(
 ) -> None:
     """Relabel the rows of the chosen clusters. The tile has three lines beyond the neighbors' width."""
     values = tile.values
-    spare_line = near.points.shape[1]
+    cost_line = near.points.shape[1]  # and the next two: where a tile's results wait to be read lane by lane
+    price_line = cost_line + 1
+    place_line = cost_line + 2
     for j in chosen:
         start = clusters.starts[j]
         stop = clusters.starts[j + 1]
         _place_neighbors(j, clusters, tile, near)
-        weight_held = clusters.weights[j]
         staying = clusters.sizes[j]
         cost = 0.0
         for at in range(start, stop, TILE_ROWS):
@@ -110,22 +124,23 @@ def sweep_neighborhoods(
                 cheapest = fold(_keep_cheaper, scores, first, cheapest, (own_costs, near.factors))
                 first += len(scores)
 
-            store(values, spare_line * TILE_ROWS, own_costs)
-            store(values, (spare_line + 1) * TILE_ROWS, cheapest[0])
-            store(values, (spare_line + 2) * TILE_ROWS, cheapest[1])
+            store(values, cost_line * TILE_ROWS, own_costs)
+            store(values, price_line * TILE_ROWS, cheapest[0])
+            store(values, place_line * TILE_ROWS, cheapest[1])
             for lane in range(minimum(stop - at, TILE_ROWS)):
                 i = tile.rows[lane]
                 weight = weight_of(weights, i)
-                own_cost = values[spare_line, lane]
+                own_cost = values[cost_line, lane]
                 cost += weight * own_cost
-                place = int(values[spare_line + 2, lane])
+                place = int(values[place_line, lane])
                 other = clusters.neighbors[j, place]
-                # The neighbors were ranked for a row of the usual weight.
-                other_cost = maximum(values[spare_line + 1, lane], 0) / near.factors[place]
-                price = other_cost * clusters.weights[other] / (clusters.weights[other] + weight)
-                margin = price * (weight_held - weight) / (own_cost * weight_held)
-                out.margins[i] = minimum(margin, np.inf)  # which takes the place of NaN
-                if staying > 1 and 0 <= margin < _GAIN:
+                # The neighbors were ranked for a row of the usual weight. Now this row's own is used.
+                other_cost = maximum(values[price_line, lane], 0) / near.factors[place]
+                price = other_cost * _joining_factor(clusters.weights[other], weight)
+                saving = own_cost * _leaving_factor(clusters.weights[j], weight)
+                margin = price / saving if saving > 0 else np.inf
+                out.margins[i] = margin
+                if staying > 1 and margin < _GAIN:
                     out.labels[i] = other
                     staying -= 1
         out.costs[j] = cost

@@ -166,7 +166,8 @@ def find_leaders(
         stop = minimum(first + CHUNK_ROWS, len(batch.picks))
         _begin_chunk(first, stop, X, batch, panels, scratch)
 
-        # Each row visits its home, which lowers its limit most. Then the chunk works outward from there.
+        # Each row visits its home, which lowers its limit most. Then the chunk takes turns at the groups on
+        # either side of its middle one, outward. One loop does both, so that `_visit` is compiled once.
         waiting = first  # the first row that has not been home
         middle = batch.homes[(first + stop) // 2]
         turn = 0

@@ -10,13 +10,15 @@ import numpy as np
 
 from ...arrays import Array
 from ...kernels.bisect import COLUMNS_AT_ONCE, Cells, halve_cells
-from ...slabs import SLAB_VALUES, ceil_div, round_up, runs
+from ...slabs import ceil_div, round_up, runs
 from ...threads import spread
 from .neighborhoods import Neighborhoods
 from .partition import Partition
 
 _TRIED_SHARE = 1 / 8  # of the clusters, the costliest, which are halved on trial
 _PARTNERS = 4  # of a cluster's nearest neighbors, itself included, that it may merge with
+_MOST_USUAL_SIZES = 4  # of rows, that a cluster is halved by
+_HALVED_VALUES = 2**20  # the most that a thread copies at a time
 # Sweeps win back much of what a merge loses, and add to what a split gains.
 _LOSS_THAT_STAYS = 0.7
 
@@ -82,10 +84,11 @@ def _try_splits(partition: Partition, costs: Array) -> _Splits:
     block = partition.rows.block
     costliest = np.argsort(-costs, kind="stable")[: int(_TRIED_SHARE * partition.k) + 1]
     costliest = costliest[(costs[costliest] > 0) & (partition.sizes[costliest] > 1)]
-    at_once = ceil_div(SLAB_VALUES // 16 * partition.k, block.X.size)  # clusters of the usual size
+    most_rows = ceil_div(min(_MOST_USUAL_SIZES * block.X.size // partition.k, _HALVED_VALUES), block.d) + 1
+    at_once = ceil_div(_HALVED_VALUES, most_rows * block.d)
 
     def job(start: int, stop: int) -> list[_Splits]:
-        return [_halve(partition, costliest[part]) for part in runs(start, stop, at_once)]
+        return [_halve(partition, costliest[part], most_rows) for part in runs(start, stop, at_once)]
 
     if not len(costliest):
         return _Splits(costliest, np.empty(0), [])
@@ -95,10 +98,12 @@ def _try_splits(partition: Partition, costs: Array) -> _Splits:
     return _Splits(costliest, gains, [half for splits in parts for half in splits.halves])
 
 
-def _halve(partition: Partition, clusters: Array) -> _Splits:
-    """Each cluster along its main axis."""
+def _halve(partition: Partition, clusters: Array, most_rows: int) -> _Splits:
+    """Each cluster along its main axis. Only `most_rows` of it take part, and a sweep moves the rest."""
     block = partition.rows.block
-    members, ends = partition.members(clusters)
+    counts = np.minimum(partition.sizes[clusters], most_rows)
+    members = partition.members(clusters, counts)
+    ends = counts.cumsum()
     count = len(clusters)
     width = round_up(block.d, COLUMNS_AT_ONCE)
     X = np.zeros((len(members), width))
@@ -118,5 +123,6 @@ def _halve(partition: Partition, clusters: Array) -> _Splits:
     halve_cells(X, np.array(block.row_weights(members)), cells, np.arange(count), count, np.empty((4, width)))
     low_weights, high_weights = cells.weights.reshape(2, count)
     gaps = partition.rows.metric.between(cells.means[:count], cells.means[count:], block.frame.scale)
-    gains = gaps * low_weights * high_weights / (low_weights + high_weights)
+    weights = low_weights + high_weights
+    gains = gaps * (low_weights / weights) * (high_weights / weights) * partition.weights[clusters]
     return _Splits(clusters, gains, [members[cells.order[start:stop]] for start, stop in cells.spans[count:]])

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...arrays import Array, plain
 from ...assign.sketches import principal_sketcher
+from ...blocks.block import Block
 from ...blocks.dense import DenseBlock
 from ...blocks.members import sort_rows
 from ...blocks.tiles import make_tile
@@ -58,8 +59,8 @@ class Neighborhoods:
         """So many times, or until no row moves."""
         partition = self.partition
         rows = partition.rows
-        rows_a_cluster = rows.n / partition.k
-        border_share = max(_LEAST_BORDER_SHARE, TILE_ROWS / rows_a_cluster)  # a smaller tile is no quicker
+        border_share = max(_LEAST_BORDER_SHARE, TILE_ROWS * partition.k / rows.n)  # less is no quicker
+        rows_a_cluster = _effective_rows(rows.block) / partition.k
         momentum = _MOST_MOMENTUM * rows_a_cluster / (rows_a_cluster + _ROWS_FOR_HALF_MOMENTUM)
         margins = np.empty(rows.n, np.float32)
         border = None
@@ -105,6 +106,14 @@ class Neighborhoods:
 
         tiles = len(occupied) + len(members) / TILE_ROWS
         spread(job, len(occupied), tiles * (self._listed + TILE_ROWS) * (width + SPAN), block.n_jobs)
+
+
+def _effective_rows(block: Block) -> float:
+    """The rows of equal weight whose mean is as steady as that of these (Kish 1965)."""
+    if not block.is_weighted:
+        return block.n
+    shares = block.weights / block.weights.sum()
+    return float(1 / np.einsum("i,i", shares, shares))
 
 
 def _least(values: Array, share: float) -> Array:

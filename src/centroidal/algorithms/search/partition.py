@@ -28,7 +28,7 @@ class Partition:
         members = self.by_cluster
         if is_chosen is not None:
             sizes[~is_chosen] = 0
-            members, _ = self.members(np.flatnonzero(is_chosen))
+            members = self.members(np.flatnonzero(is_chosen), sizes[is_chosen])
         starts = np.concatenate([[0], sizes.cumsum()])
         self.means[sizes > 0] = block.X[members[starts[:-1][sizes > 0]]]
         self._pull(Pulls(members, starts, block.row_weights(members) / self.weights.repeat(sizes)))
@@ -67,9 +67,8 @@ class Partition:
 
         spread(job, self.k, len(pulls.rows) * (block.d + 50), block.n_jobs)
 
-    def members(self, clusters: Array) -> tuple[Array, Array]:
-        """The rows of some clusters, one cluster after another, and where each of those ends."""
-        sizes = self.sizes[clusters]
-        ends = sizes.cumsum()
-        places = np.arange(sizes.sum()) + (self.starts[clusters + 1] - ends).repeat(sizes)
-        return self.by_cluster[places], ends
+    def members(self, clusters: Array, counts: Array) -> Array:
+        """So many rows of each of some clusters, evenly spread, one cluster after another."""
+        ranks = np.arange(counts.sum()) - (counts.cumsum() - counts).repeat(counts)
+        places = ranks * self.sizes[clusters].repeat(counts) // counts.repeat(counts)
+        return np.asarray(self.by_cluster[self.starts[clusters].repeat(counts) + places])

@@ -11,7 +11,7 @@ from ..hard import as_start, hard_lloyd, rounded
 from ..lloyd import Run
 from ..options import Limits, SearchOptions
 from ..seeding import initial_centers
-from ..sensitivity import sensitivity_sample, shape_of
+from ..sensitivity import most_copied_rows, sensitivity_sample, shape_of
 from ..shelf import Shelved, shelve, unshelve
 from .descent import LocalOptimum, can_transfer, descend
 from .local_search import refine_locally, search_locally
@@ -28,15 +28,7 @@ _POLISH_PASSES = 6  # of moves in a round, after which a row's listed centers ar
 _POLISH_GAIN = 20  # times `tol`: a round takes as long as several sweeps, so it must gain more
 _START_MARKUP = 1.1  # on the work of a start, since the budget's last tenth would buy too little
 
-# The rows may be a copy already, which leaves room for half as much again: for a sample and its codes.
-# In place of a larger sample, the rows themselves are searched.
-_MOST_COPIED_SHARE = 1 / 3
-_FREELY_COPIED_VALUES = 2**24
 _LEAST_SEED_SHARE = 1 / 2  # of the planned rows: seeding on so few is about as good, and all take far longer
-
-
-def _most_copied_rows(rows: Rows) -> int:
-    return int(max(_MOST_COPIED_SHARE * rows.n, _FREELY_COPIED_VALUES / max(1, rows.row_values)))
 
 
 class Search:
@@ -71,7 +63,8 @@ class Search:
         return cost, shelve(centers), n_iter, converged
 
     def _sample(self, rows: Rows, size: int) -> MemoryRows:
-        if size > _most_copied_rows(rows) and rows.resident is not None:
+        """In place of a sample that there is no room for, the rows themselves are searched."""
+        if size > most_copied_rows(rows) and rows.resident is not None:
             return rows.resident
         return sensitivity_sample(rows, self._options.k, size, self._options.rng)
 
@@ -136,7 +129,7 @@ class Search:
     def _seed(self, sample: MemoryRows) -> Array:
         if self._options.init == "k-means++":
             size = self._plan.seed_size
-            room = _most_copied_rows(sample)
+            room = most_copied_rows(sample)
             if _LEAST_SEED_SHARE * size <= room < size:
                 size = room
             sample = self._sample(sample, size)

@@ -6,10 +6,12 @@ from collections.abc import Callable
 import numpy as np
 
 from ...arrays import Array, group_rows
-from ...blocks.sampling import evenly_spread
+from ...blocks.sampling import evenly_spread, spread_rows
 from ...data import steps
 from ...data.rows import MemoryRows
-from ...threads import spread
+from ...slabs import runs
+from ...threads import count_threads, spread
+from ..sensitivity import most_copied_rows
 
 # The centers for some rows, of that number, by that generator.
 type Searcher = Callable[[MemoryRows, int, np.random.Generator], Array]
@@ -50,23 +52,40 @@ def top_down_labels(
     tally = steps.tally(rows, group_centers)
     members = group_rows(steps.label(rows, group_centers), groups)
     rows.forget()
+    sizes = np.array([len(part) for part in members])
     masses = tally.costs**_COST_EXPONENT * tally.weights ** (1 - _COST_EXPONENT)
-    shares = share_clusters(k, masses, [len(part) for part in members])
+    shares = share_clusters(k, masses, sizes.tolist())
     firsts = np.cumsum([0, *shares])
     seeds = rng.integers(2**63, size=groups)  # one for each group, so that threads cannot change a bit
-    largest_first = np.argsort(shares, kind="stable")[::-1]
+    largest_first = np.argsort(-sizes, kind="stable")
+    room = most_copied_rows(rows)
     labels = np.empty(rows.n, np.int32)
 
     def job(start: int, stop: int) -> None:
         for group in largest_first[start:stop]:
-            labels[members[group]] = firsts[group]
-            if shares[group] > 1:
-                part = rows.apart(members[group])
-                centers = search(part, shares[group], np.random.default_rng(seeds[group]))
-                labels[members[group]] += steps.label(part, centers)
+            group_rng = np.random.default_rng(seeds[group])
+            found = _label_group(rows, members[group], shares[group], room, search, group_rng)
+            labels[members[group]] = firsts[group] + found
 
-    spread(job, groups, groups * _SEARCH_WORK, rows.block.n_jobs)
+    # Each thread holds a copy of its group.
+    fitting = int(sizes[largest_first].cumsum().searchsorted(room, side="right"))
+    spread(job, groups, groups * _SEARCH_WORK, min(count_threads(rows.block.n_jobs), max(1, fitting)))
     return labels
+
+
+def _label_group(
+    rows: MemoryRows, members: Array, k: int, room: int, search: Searcher, rng: np.random.Generator
+) -> Array:
+    """A group of more rows than there is `room` to copy is searched by so many, and labeled in parts."""
+    if k <= 1:
+        return np.zeros(len(members), np.int32)
+    searched = rows.apart(members[spread_rows(len(members), max(room, k))])
+    centers = search(searched, k, rng)
+    if searched.n == len(members):
+        return steps.label(searched, centers)
+    del searched
+    parts = runs(0, len(members), room)
+    return np.concatenate([steps.label(rows.apart(members[part]), centers) for part in parts])
 
 
 def share_clusters(k: int, masses: Array, sizes: list[int]) -> list[int]:
