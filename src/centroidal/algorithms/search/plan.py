@@ -29,6 +29,7 @@ class Effort(NamedTuple):
     starts: int = 1  # the most fresh starts on the sample, while the work lasts
     is_hurried: bool = False  # whether it seeds with few trials, and ends after a few sweeps
     relocates: bool = True
+    has_few_trials: bool = False  # in seeding, whatever the shape
 
 
 EFFORTS = {
@@ -42,6 +43,7 @@ EFFORTS = {
     "normal": Effort(64, 2048, 6, sweeps=5, extra_cycles=1.6e8, patience=3, polishes=3),
     "best": Effort(400, 30_000, 48, sweeps=100, extra_cycles=3e9, patience=6, polishes=10, starts=16),
 }
+EFFORTS["fast group"] = EFFORTS["group"]._replace(has_few_trials=True)
 
 
 class Plan(NamedTuple):
@@ -181,7 +183,7 @@ def _seed_trials(shape: Shape, effort: Effort) -> int:
     usual = usual_trials(shape.k)
     if not effort.is_hurried:
         return usual
-    thrift = ramp(shape.k * shape.d, _CENTER_VALUES_FOR_FEW_TRIALS)
+    thrift = 1 if effort.has_few_trials else ramp(shape.k * shape.d, _CENTER_VALUES_FOR_FEW_TRIALS)
     return round(between((usual, min(usual, _FEW_TRIALS)), thrift))
 
 
