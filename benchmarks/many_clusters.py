@@ -132,7 +132,7 @@ def index(names: list[str]) -> None:
         ivf.train(base)
         return ivf.quantizer.reconstruct_n(0, k)
 
-    for name in names or ["sentences:1024", "fashion:256", "fashion:1024", "sentences:4096"]:
+    for name in names or ["sentences:1024", "fashion:256"]:
         X, k = _load(name)
         queries, base = np.split(np.random.default_rng(0).permutation(X), [_QUERIES])
         truth, _ = KMeans.from_centers(base).nearest(queries, 10)
