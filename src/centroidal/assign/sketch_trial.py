@@ -22,7 +22,7 @@ from .work import indexing_work, measuring_work, scoring_work, sketching_work
 TRIAL_ROWS = 64
 _TRIAL_CENTERS = 2048  # enough to count a share of a thousandth, below which the share hardly matters
 _COLUMNS_AN_AXIS = 32, 16, 8, 6, 4, 3, 2  # at each width that is tried
-_MOST_WHOLE_COLUMNS = 32  # up to which a sketch that loses nothing is tried too: its balls may still repay
+_MOST_WHOLE_COLUMNS = 32  # up to which a sketch that loses nothing is tried too: its boxes may still repay
 _MOST_SETUP_SHARE = 0.15  # of the rival's work, that the axes may take before they are known to repay
 
 # Of a row's cost at any center. Where its nearest costs this much, as in noise, half the columns cannot tell.
