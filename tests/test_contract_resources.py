@@ -132,6 +132,8 @@ base.progress_bar = lambda verbose: contextlib.nullcontext(progress)
 whitening.covariance = announced(whitening.covariance)
 whitening.cholesky = announced(whitening.cholesky)
 signal.signal(signal.SIGINT, signal.default_int_handler)
+stage = None
+centroidal.KMeans(4000, max_iter=2).fit(narrow[:20_000])  # compiles the kernels for many clusters
 for X, k, options, stages in {jobs}:
     stage = None
     few = X[: 60_000 if X is narrow else 3000, :300]

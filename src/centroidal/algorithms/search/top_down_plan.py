@@ -50,7 +50,7 @@ _NARROW_SWEEPS = 4  # times as many as wide rows get, since each is so quick
 
 _HURRIED_ROWS_A_CENTER = 200  # a mean of so many misses the least cost by about one part in as many
 # In cycles. With the first, the usual sweeps take less time than Python spends on searching the groups.
-_SWEEP_WORK_FOR_HASTE = 1e6, 3e7
+_SWEEP_WORK_FOR_HASTE = 2e6, 3e7
 _ROWS_A_TILE = 32  # which are scored in the time of one
 _HURRIED_STEPS = 2  # the first brings strays home, and the second labels the rows after another search
 
