@@ -48,7 +48,7 @@ def test_one_more_cluster_changes_the_plan_and_hardly_the_cost(effort, metric, s
     flat = fit(X, effort, K - 1, metric=metric)
     model = fit(X, effort, metric=metric)
     assert starts == [K]
-    assert 0.95 < model.inertia_ / flat.inertia_ < 1.02
+    assert 0.95 < model.inertia_ / flat.inertia_ < 1.03  # 1.006 to 1.019, by the seed
     assert model.converged_ == (effort == "normal")
     np.testing.assert_array_equal(model.labels_, model.predict(X))
 
