@@ -131,8 +131,7 @@ def ranking_codes(job: Job, processor: Processor = HOST) -> list[type]:
         or job.d >= _WIDEST
     ):
         return []
-    has_int8 = processor.has_int8_dot and job.d >= _INT8_LEAST_COLUMNS
-    return [np.int8, np.int16] if has_int8 else [np.int16]
+    return [np.int8, np.int16] if _suits_int8(job, processor) else [np.int16]
 
 
 def sketches_may_repay(job: Job) -> bool:
@@ -142,13 +141,16 @@ def sketches_may_repay(job: Job) -> bool:
 
 def work_to_beat(job: Job, processor: Processor = HOST) -> float:
     """The cycles for a row that sketches must be forecast to take less than."""
-    has_int8 = processor.has_int8_dot and job.d >= _INT8_LEAST_COLUMNS
-    by_codes = scoring_work(job.d / 2 if has_int8 else job.d)
+    by_codes = scoring_work(job.d / 2 if _suits_int8(job, processor) else job.d)
     by_floats = (job.d + 3) / processor.float32_lanes
     work = _SKETCHES_MARGIN * job.k * min(by_codes, by_floats)
     if job.repeated:
         work *= _BOUNDED_PASS
     return work if processor.has_int16_dot else work / _EMULATED_CODES
+
+
+def _suits_int8(job: Job, processor: Processor) -> bool:
+    return processor.has_int8_dot and job.d >= _INT8_LEAST_COLUMNS
 
 
 def _tree_repays(job: Job) -> bool:
@@ -160,7 +162,7 @@ def _tree_repays(job: Job) -> bool:
 
 
 def _groups_repay(job: Job, processor: Processor) -> bool:
-    has_codes = processor.has_int16_dot or (processor.has_int8_dot and job.d >= _INT8_LEAST_COLUMNS)
+    has_codes = processor.has_int16_dot or _suits_int8(job, processor)
     if not has_codes:
         return False
     if not job.repeated:

@@ -19,8 +19,8 @@ from .work import measuring_work, scoring_work
 _BATCH_VALUES = 2**18  # of the rows in a batch, which are read twice and stay in the cache between
 _GROUPS_A_ROOT = 6  # times sqrt(k): testing more boxes would take longer than scoring the centers they spare
 _USUAL_SCORED_SHARE = 0.2  # of the sketched centers: assumed when the work is cut up for threads
-_DESCENT_WORK = 200  # cycles for a row to go down the tree
 _USUAL_MEASURES = 8  # for each center that is wanted, likewise
+_DESCENT_WORK = 200  # cycles for a row to go down the tree
 
 NO_GUESSES = np.empty(0, np.int32)
 

@@ -18,7 +18,7 @@ from .work import sketching_work
 # The axes.
 _LEAST_SAMPLE = 512  # points that they are found from
 _SAMPLE_AN_AXIS = 4  # with fewer, the last axes fit the sample's noise
-_POWER_ITERATIONS = 2  # a third shows under a hundredth more of the variance
+_POWER_ITERATIONS = 2  # rough axes will do, since any give a true bound
 _RIDGE = 1e-11  # on the products of dependent vectors, whose factor's inverse would otherwise overflow
 _LEAST_PIVOT = 1e-9  # a direction that adds less to those before it is only rounding
 _SHORTEST = 1e-150  # stands in for a length of zero

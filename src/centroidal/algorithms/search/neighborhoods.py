@@ -25,7 +25,7 @@ _AXES = 16, 64  # the least and the most: more list hardly better neighbors
 
 # After a sweep of all the rows, the next few take only those that came closest to moving.
 _SWEEPS_A_WHOLE_ONE = 4
-_LEAST_BORDER_SHARE = 0.25  # of the rows, which holds nearly all that will move so soon
+_LEAST_BORDER_SHARE = 0.25  # of the rows, so that those few sweeps take about as long as a whole one
 _QUANTILE_VALUES = 2**14  # that the border's width is read from
 
 # Of a mean's last move, added to it for the next sweep. A thin cluster's moves are mostly noise.
