@@ -14,6 +14,7 @@ from centroidal.assign.choose_screen import Choice, Processor, choose_screen
 from centroidal.assign.dense_labels import make_screen
 from centroidal.assign.nearest import Labeling
 from centroidal.assign.screens import grouped
+from centroidal.assign.screens.sketch import SketchScreen
 from centroidal.blocks.dense import DenseBlock
 from centroidal.blocks.frame import Frame, frame_of
 from centroidal.kernels import float_screen, int_screen
@@ -34,6 +35,11 @@ PATHS = {
 SCREENS = list(PATHS)[1:]
 
 
+@np.errstate(all="ignore")
+def rough_sketcher(points, frame):
+    return sketches.principal_sketcher(points, frame, 8 + points.shape[1] // 32 * 8, 1)
+
+
 class Path(Labeling):
     """Labels by one path, whatever the size of the job."""
 
@@ -41,7 +47,10 @@ class Path(Labeling):
         choice, kind = PATHS[name]
         super().__init__(X, kind, 1)
         self.label = self.settle_all
-        if choice is not Choice.NO_SCREEN:
+        if choice is Choice.SKETCHES:
+            self.screen = SketchScreen(self, rough_sketcher(X, frame))
+            self.label = self.screen.label
+        elif choice is not Choice.NO_SCREEN:
             self.screen = make_screen(choice, self, frame_of(X) if "tree" in name else frame, repeated)
             self.label = self.screen.label
 

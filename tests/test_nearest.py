@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from samples import sheet
 from scipy.sparse import csr_array
-from test_labels import hard_inputs, near_ties
+from test_labels import hard_inputs, near_ties, rough_sketcher
 
 from centroidal import KMeans, KMedoids
 from centroidal.assign import dense_ranking, ranking, shortlist
@@ -19,13 +19,19 @@ from centroidal.assign.sketches import principal_sketcher
 from centroidal.blocks.frame import frame_of
 
 
-def by_sketches(centers, frame):
-    sketcher = principal_sketcher(centers, frame, 8 + centers.shape[1] // 32 * 8, 1)
+def by_boxes(centers, frame):
+    sketcher = rough_sketcher(centers, frame)
     return SketchIndex(centers, sketcher.sketch(centers), sketcher)
 
 
+def by_a_table_of_sketches(centers, frame):
+    sketcher = rough_sketcher(centers, frame)
+    return CodedCenters(centers, sketcher.sketch(centers), frame, np.int16, sketcher)
+
+
 INDEXES = {
-    "sketches": by_sketches,
+    "boxes": by_boxes,
+    "table of sketches": by_a_table_of_sketches,
     "int16": lambda centers, frame: CodedCenters(centers, frame.place(centers, np.float32), frame, np.int16),
     "int8": lambda centers, frame: CodedCenters(centers, frame.place(centers, np.float32), frame, np.int8),
 }

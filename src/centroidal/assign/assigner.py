@@ -11,10 +11,10 @@ from ..arrays import Array, float_type, plain
 from ..blocks.block import UNWEIGHTED, Block
 from ..blocks.frame import frame_of
 from ..kernels.distance_kinds import DistanceKind
-from ..kernels.nearest import LARGEST_SCALE, SMALLEST_TRUSTED
+from ..kernels.nearest import LARGEST_SCALE, SMALLEST_TRUSTED, Ranking
 from ..kernels.reach import find_magnitudes
 from ..slabs import slabs
-from .ranking import Ranking, lowest_in_rows, rank_all
+from .ranking import lowest_in_rows, rank_all
 
 _FLOAT32_BLUR = 1e-4  # distances below this share of a row's length keep few of float32's digits
 
@@ -145,8 +145,9 @@ class Assigner(ABC):
     def _report(self, ranking: Ranking, centers: Array, rows: Array | None = None) -> Array:
         """The user's distances for the ranking of some rows, or of all."""
         lengths = ranking.lengths
-        places = np.flatnonzero(np.isnan(lengths).any(axis=1))
-        if len(places):
+        is_unseen = np.isnan(lengths)
+        if is_unseen.any():
+            places = np.flatnonzero(is_unseen.any(axis=1))
             unseen = self.block.subset(places if rows is None else rows[places], UNWEIGHTED)
             assigner = type(self)(unseen, self.metric)
             for rank in range(lengths.shape[1]):

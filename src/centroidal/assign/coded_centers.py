@@ -1,43 +1,53 @@
-"""Each row's few nearest centers, from a table of every pair's score in integer codes."""
+"""Centers laid out for the table of integer scores in `kernels/lowest.py`, and its searches on threads."""
 
-import math
 from collections.abc import Callable
 
 import numpy as np
 
-from ..arrays import Array, plain, shortened
+from ..arrays import Array, aligned, plain, shortened
 from ..blocks.frame import Frame
-from ..kernels.cpu import PANEL, SPAN
-from ..kernels.int_screen import Codes, Scratch, list_lowest, rank_lowest
+from ..kernels.cpu import PANEL, PANEL_ROWS, SPAN, TILE_ROWS
+from ..kernels.int_screen import Codes
+from ..kernels.lowest import Table, list_lowest, rank_lowest
 from ..slabs import round_up, runs
 from ..threads import spread
-from .ranking import Consumer, empty_leaders
+from .ranking import Consumer, count_batch_rows, empty_leaders
 from .screens.codes import empty_codes, encode
 from .screens.grouped import pass_work
 from .screens.groups import Groups
+from .sketches import Sketcher
 from .work import measuring_work
+
+_TABLE_BYTES = 2**18  # so that it stays in the second-level cache, beside the panels
+_TABLE_LINES = 4 * PANEL_ROWS, 16 * PANEL_ROWS  # the least, to repay loading a panel, and the most
+_CLASSES_A_CENTER = 2  # that is wanted: more take longer to rank than the shorter list saves
+_ALIASED_WIDTH = 256  # lines of a multiple of so many scores would compete for the same sets of the cache
 
 
 class CodedCenters:
-    """`points` are the centers in the frame, and must pass `can_code`. `code` is int8 or int16."""
+    """`points` are the centers in the frame, or their sketches by a `sketcher`. They must pass `can_code`.
 
-    def __init__(self, centers: Array, points: Array, frame: Frame, code: type) -> None:
-        k, d = centers.shape
+    `code` is int8 or int16.
+    """
+
+    def __init__(
+        self, centers: Array, points: Array, frame: Frame, code: type, sketcher: Sketcher | None = None
+    ) -> None:
         self._frame = frame
         self._code = code
-        # Taking out a lowest score reads each group's least, and then one group.
-        size = round_up(math.isqrt(k) // 2 + 1, PANEL)
-        self._groups = Groups(np.arange(k), np.zeros(round_up(d, SPAN), points.dtype), code, size)
-        self._panels = self._groups.pack_once(points, centers, frame.scale)
+        self._sketcher = sketcher
+        self._no_shift = np.zeros(round_up(points.shape[1], SPAN), points.dtype)
+        groups = Groups(np.arange(len(centers)), self._no_shift, code)
+        self._panels = groups.pack_once(points, centers, frame.scale)
 
     def list_nearest(self, X: Array, count: int, n_jobs: int | None) -> Array:
         """Roughly each row's `count` nearest centers, in order, with nothing measured."""
         near = np.empty((len(X), count), np.int32)
 
-        def list_batch(rows: slice, codes: Codes, scratch: Scratch) -> None:
-            list_lowest(codes, self._panels, scratch, near[rows])
+        def list_batch(rows: slice, codes: Codes, table: Table) -> None:
+            list_lowest(codes, self._panels, table, near[rows])
 
-        self._in_batches(X, list_batch, 0, n_jobs)
+        self._in_batches(X, count, list_batch, 0, n_jobs)
         return near
 
     def search(self, X: Array, m: int, n_jobs: int | None, consume: Consumer) -> tuple[int, int]:
@@ -46,33 +56,64 @@ class CodedCenters:
         Returns the pairs that were measured, and the rows left in doubt.
         """
         panels = self._panels._replace(centers=shortened(self._panels.centers))
+        error = self._sketcher.error if self._sketcher else 0.0
 
-        def rank_batch(rows: slice, codes: Codes, scratch: Scratch) -> tuple[int, int]:
-            leaders = empty_leaders(rows.stop - rows.start, m + 1)
-            doubts, measures = rank_lowest(plain(X[rows]), codes, panels, scratch, leaders)
-            consume(np.arange(rows.start, rows.stop), leaders, scratch.doubts[:doubts] + np.int32(rows.start))
-            return measures, doubts
+        def rank_batch(rows: slice, codes: Codes, table: Table) -> tuple[int, int]:
+            picks = np.arange(rows.start, rows.stop, dtype=np.int32)
+            leaders = empty_leaders(len(picks), m + 1)
+            doubts = np.empty_like(picks)
+            doubted, measures = rank_lowest(plain(X[rows]), codes, error, panels, table, leaders, doubts)
+            consume(picks, leaders, picks[doubts[:doubted]])
+            return measures, doubted
 
-        counts = self._in_batches(X, rank_batch, m * measuring_work(X.shape[1]), n_jobs)
+        counts = self._in_batches(X, m, rank_batch, m * measuring_work(X.shape[1]), n_jobs)
         return sum(measures for measures, _ in counts), sum(doubts for _, doubts in counts)
 
     def _in_batches[T](
-        self, X: Array, take: Callable[[slice, Codes, Scratch], T], row_work: float, n_jobs: int | None
+        self, X: Array, m: int, take: Callable[[slice, Codes, Table], T], row_work: float, n_jobs: int | None
     ) -> list[T]:
         """What `take` gives for each batch of rows. `row_work` is its work beside the scoring."""
         n, d = X.shape
+        k = len(self._panels.centers)
+        width = len(self._no_shift)
         shift = self._frame.padded_shift(X.dtype)
-        batch_rows = self._groups.batch_rows
 
         def job(start: int, stop: int) -> list[T]:
-            scratch = self._groups.scratch(batch_rows)
-            codes = empty_codes(batch_rows, len(shift), self._code)
+            table = _empty_table(stop - start, k, m)
+            batch_rows = round_up(min(count_batch_rows(d, m), stop - start), len(table.scores))
+            codes = empty_codes(batch_rows, width, self._code)
             results = []
             for rows in runs(start, stop, batch_rows):
-                encode(plain(X[rows]), shift, self._frame.scale, codes)
-                scratch.lowest[:] = np.inf
-                results.append(take(rows, codes, scratch))
+                if self._sketcher is None:
+                    encode(plain(X[rows]), shift, self._frame.scale, codes)
+                else:
+                    encode(plain(self._sketcher.sketch(X[rows])), self._no_shift, 1.0, codes)
+                results.append(take(rows, codes, table))
             return results
 
-        cycles = pass_work(n, d, len(self._panels.centers)) + n * row_work
+        sketching = self._sketcher.row_work if self._sketcher else 0
+        cycles = pass_work(n, width, k) + n * (sketching + row_work)
         return [result for results in spread(job, n, cycles, n_jobs) for result in results]
+
+
+def _empty_table(n: int, k: int, m: int) -> Table:
+    """For the m nearest of k centers, to n rows."""
+    classes = round_up(min(_CLASSES_A_CENTER * m, k), max(PANEL, TILE_ROWS))
+    width = round_up(k, classes)
+    if width % _ALIASED_WIDTH == 0:
+        width += classes
+    least, most = _TABLE_LINES
+    lines = round_up(min(max(_TABLE_BYTES // (4 * width), least), most, n), PANEL_ROWS)
+    scores = aligned((lines, width), np.float32)
+    scores[:, k:] = np.inf
+    most_sorted = classes + PANEL
+    return Table(
+        scores=scores,
+        minima=np.empty(classes, np.float32),
+        slots=np.zeros(width + TILE_ROWS, np.int32),
+        keys=np.zeros(most_sorted + PANEL, np.float32),
+        ranks=np.empty(most_sorted + PANEL, np.int32),
+        unsorted=np.empty(most_sorted, np.int32),
+        queue=np.empty(lines, np.int32),
+        dots=aligned((PANEL_ROWS, PANEL), np.int32),
+    )

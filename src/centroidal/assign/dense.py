@@ -12,7 +12,7 @@ from ..kernels.costs import measure_rows
 from ..kernels.cpu import TILE_ROWS
 from ..kernels.distance_kinds import Squares
 from ..kernels.distances import LISTED, list_nearest, tabulate
-from ..kernels.nearest import Leaders
+from ..kernels.nearest import Leaders, record_leaders
 from ..slabs import slabs
 from ..threads import spread
 from .assigner import Assigner, Distance
@@ -20,7 +20,7 @@ from .choose_screen import choose_listing_code
 from .coded_centers import CodedCenters
 from .dense_labels import Labeler
 from .dense_ranking import rank_rows
-from .ranking import ranking_of
+from .ranking import empty_ranking
 
 _LISTED_BY_CODES = 2 * LISTED  # in many columns, more centers are about equally near
 _LEAST_SHARED_SLAB = 2**17  # values: a smaller slab is one of many that threads are sharing already
@@ -57,8 +57,10 @@ class DenseAssigner(Assigner):
         block = self.block
         if m == 1:  # the screens are quicker
             labels = self.labels(centers, False)
-            leaders = Leaders(labels[:, None], self.costs_under(labels, centers, 1.0)[:, None])
-            ranking = ranking_of(leaders, block.X, np.arange(block.n), centers, self.metric.kind, 1.0)
+            leaders = Leaders(labels.reshape(-1, 1), self.costs_under(labels, centers, 1.0).reshape(-1, 1))
+            ranking = empty_ranking(block.n, 1)
+            rows = np.arange(block.n, dtype=np.int32)
+            record_leaders(self.metric.kind, plain(block.X), rows, centers, 1.0, leaders, ranking)
         else:
             ranking = rank_rows(block, centers, self.metric.kind, m)
         return ranking.labels, self._report(ranking, centers)

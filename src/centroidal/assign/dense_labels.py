@@ -17,10 +17,11 @@ from .screens.grouped import GroupedScreen, int8_repays
 from .screens.int16 import Int16Screen
 from .screens.screen import Outcome, Screen
 from .screens.sketch import SketchScreen
-from .sketch_trial import Need, choose_sketcher
+from .sketch_trial import Need, plan_sketches
 
 
 def make_screen(choice: Choice, labeling: Labeling, frame: Frame, repeated: bool) -> Screen:
+    """Any but that of sketches, whose axes come from a trial."""
     match choice:
         case Choice.BALL_TREE:
             return BallTreeScreen(labeling, frame)
@@ -30,8 +31,6 @@ def make_screen(choice: Choice, labeling: Labeling, frame: Frame, repeated: bool
             return GroupedScreen(labeling, frame, repeated, np.int16)
         case Choice.GROUPED_INT8:
             return GroupedScreen(labeling, frame, repeated, np.int8)
-        case Choice.SKETCHES:
-            return SketchScreen(labeling, frame)
     return Float32Screen(labeling, frame, repeated, by_products=choice is Choice.FLOAT32_PRODUCTS)
 
 
@@ -83,9 +82,9 @@ class Labeler:
             frame = block.known_frame or frame_of(centers, block.n_jobs)
         if self._choice is Choice.SKETCHES:
             need = Need(1, repeated or self._labeling.are_guesses, work_to_beat(self._job))
-            sketcher = choose_sketcher(block.X, centers, frame, need, block.n_jobs)
-            if sketcher is not None:
-                return SketchScreen(self._labeling, frame, sketcher)
+            plan = plan_sketches(block.X, centers, frame, need, block.n_jobs)
+            if plan is not None:
+                return SketchScreen(self._labeling, plan.sketcher)
             self._note(Outcome.MANY_DOUBTS)
         needs_trial = self._choice is Choice.GROUPED_INT8 and HOST.has_int16_dot
         if needs_trial and not int8_repays(self._labeling, frame, centers, repeated):

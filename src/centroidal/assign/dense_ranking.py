@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, plain
 from ..blocks.block import Block
 from ..blocks.frame import Frame, frame_of
 from ..blocks.sampling import evenly_spread
 from ..kernels.distance_kinds import SQUARES, DistanceKind, Squares
-from ..kernels.nearest import Leaders
+from ..kernels.nearest import Leaders, Ranking, record_leaders
 from .choose_screen import Job, ranking_codes, sketches_may_repay, work_to_beat
 from .coded_centers import CodedCenters
-from .ranking import MOST_INSERTED, Ranking, empty_ranking, rank_all, rank_by_definition, ranking_of
+from .ranking import MOST_INSERTED, empty_ranking, rank_all, rank_by_definition
 from .screens.codes import can_code
 from .sketch_index import SketchIndex
-from .sketch_trial import TRIAL_ROWS, Need, choose_sketcher
+from .sketch_trial import TRIAL_ROWS, Need, plan_sketches
 from .work import defining_work, measuring_work, scoring_work, selecting_work
 
 type Index = SketchIndex | CodedCenters
@@ -38,8 +38,7 @@ def rank_by_index(
     doubted: list[Array] = []
 
     def consume(rows: Array, leaders: Leaders, doubts: Array) -> None:
-        wanted = Leaders(leaders.centers[:, :m], leaders.costs[:, :m])
-        ranking.write(rows, ranking_of(wanted, X, rows, centers, SQUARES, frame.scale))
+        record_leaders(SQUARES, plain(X), rows, centers, frame.scale, leaders, ranking)
         doubted.append(doubts)
 
     index.search(X, m, n_jobs, consume)
@@ -47,15 +46,19 @@ def rank_by_index(
     return ranking
 
 
-def _try_sketches(block: Block, centers: Array, frame: Frame, m: int, job: Job) -> SketchIndex | None:
+def _try_sketches(block: Block, centers: Array, frame: Frame, m: int, job: Job) -> Index | None:
     if not sketches_may_repay(job):
         return None
-    need = Need(m, False, work_to_beat(job) + m * (measuring_work(job.d) + selecting_work(job.k)))
-    sketcher = choose_sketcher(block.X, centers, frame, need, block.n_jobs)
-    if sketcher is None:
+    rival_work = work_to_beat(job) + selecting_work(job.k, m) + m * measuring_work(job.d)
+    plan = plan_sketches(block.X, centers, frame, Need(m, False, rival_work), block.n_jobs)
+    if plan is None:
         return None
-    sketches = sketcher.sketch(centers, n_jobs=block.n_jobs)
-    return SketchIndex(centers, sketches, sketcher) if can_code(sketches) else None
+    sketches = plan.sketcher.sketch(centers, n_jobs=block.n_jobs)
+    if not can_code(sketches):
+        return None
+    if plan.is_boxed:
+        return SketchIndex(centers, sketches, plan.sketcher)
+    return CodedCenters(centers, sketches, frame, np.int16, plan.sketcher)
 
 
 def _try_codes(X: Array, centers: Array, frame: Frame, m: int, codes: list[type]) -> CodedCenters | None:
@@ -68,13 +71,12 @@ def _try_codes(X: Array, centers: Array, frame: Frame, m: int, codes: list[type]
     best = None
     least_work = defining_work(d, k, m)
     for code in codes:
-        scoring = k * scoring_work(d * np.dtype(code).itemsize / 2)
-        pair_work = measuring_work(d) + selecting_work(k)
-        if scoring + m * pair_work >= least_work:
+        scoring = k * scoring_work(d * np.dtype(code).itemsize / 2) + selecting_work(k, m)
+        if scoring + m * measuring_work(d) >= least_work:
             break
         coded = CodedCenters(centers, points, frame, code)
         measures, doubts = coded.search(rows, m, 1, lambda *_: None)
-        work = scoring + (measures * pair_work + doubts * defining_work(d, k, m)) / len(rows)
+        work = scoring + (measures * measuring_work(d) + doubts * defining_work(d, k, m)) / len(rows)
         if work < least_work:
             best = coded
             least_work = work

@@ -4,7 +4,6 @@ The second is the nearest once the first is taken away, and so on.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,13 +14,16 @@ from ..kernels.cpu import TILE_ROWS
 from ..kernels.distance_kinds import PLAIN_SQUARES, DistanceKind, Squares
 from ..kernels.distances import tabulate
 from ..kernels.layout import Tile
-from ..kernels.nearest import LARGEST_TRUSTED, SMALLEST_TRUSTED, Leaders, rank_exactly
-from ..slabs import slabs
+from ..kernels.nearest import Leaders, Ranking, rank_exactly, record_leaders
+from ..slabs import ceil_div, slabs
 from ..threads import spread
 from .nearest import Labeling
 from .work import defining_work
 
 MOST_INSERTED = 512  # nearest centers: more are sorted in less time than they are kept in order
+
+_BATCH_VALUES = 2**18  # of the rows in a batch, which are read twice and stay in the cache between
+_VALUES_A_LEADER = 4  # about its size, in float32
 
 # A table of sparse rows, which is the least exact, keeps about nine digits of a distance.
 _TABLE_TIE = 1 - 1e-8
@@ -30,15 +32,9 @@ _TABLE_TIE = 1 - 1e-8
 type Consumer = Callable[[Array, Leaders, Array], None]
 
 
-class Ranking(NamedTuple):
-    """Each is (rows, m), with the nearest first."""
-
-    labels: Array
-    lengths: Array  # in the embedding; NaN where one is too long or too short to have been seen
-
-    def write(self, rows: Array | slice, other: Ranking) -> None:
-        self.labels[rows] = other.labels
-        self.lengths[rows] = other.lengths
+def count_batch_rows(d: int, m: int) -> int:
+    """The rows that an index takes at a time."""
+    return ceil_div(_BATCH_VALUES, d + _VALUES_A_LEADER * m)
 
 
 def empty_ranking(n: int, m: int) -> Ranking:
@@ -47,26 +43,6 @@ def empty_ranking(n: int, m: int) -> Ranking:
 
 def empty_leaders(n: int, count: int) -> Leaders:
     return Leaders(np.zeros((n, count), np.int32), np.full((n, count), np.inf))
-
-
-def ranking_of(
-    leaders: Leaders, X: Array, rows: Array, centers: Array, kind: DistanceKind, scale: float
-) -> Ranking:
-    """For some `rows` of X, whose costs were found with all the values times `scale`.
-
-    A cost that is too small to trust is still right if the row is equal to that center.
-    """
-    costs = leaders.costs
-    with np.errstate(over="ignore"):
-        lengths = (np.sqrt(costs) if isinstance(kind, Squares) else costs) / scale
-    is_unseen = (costs <= SMALLEST_TRUSTED) | (costs >= LARGEST_TRUSTED)
-    if is_unseen.any():
-        places, ranks = np.nonzero(is_unseen)
-        for part in slabs(len(places), X.shape[1]):
-            pairs = places[part], ranks[part]
-            is_equal = (X[rows[places[part]]] == centers[leaders.centers[pairs]]).all(axis=1)
-            lengths[pairs] = np.where(is_equal & (costs[pairs] == 0), 0, np.nan)
-    return Ranking(leaders.centers, lengths)
 
 
 def lowest_in_rows(table: Array, m: int) -> tuple[Array, Array, Array]:
@@ -119,9 +95,8 @@ def _rank_at_scale(
             rank_exactly(exact_kind, plain(X), rows, points, tile, leaders)
         else:
             _rank_by_sorting(exact_kind, X, rows, points, tile, leaders)
-        ranking = ranking_of(leaders, X, rows, centers, kind, scale)
-        is_trusted[start:stop] = ~np.isnan(ranking.lengths).any(axis=1)
-        out.write(rows, ranking)
+        record_leaders(exact_kind, plain(X), rows, centers, scale, leaders, out)
+        is_trusted[start:stop] = ~np.isnan(out.lengths[rows]).any(axis=1)
 
     spread(job, len(picks), len(picks) * defining_work(d, len(centers), m), n_jobs, TILE_ROWS)
     return picks[~is_trusted]

@@ -10,13 +10,13 @@ from ..kernels.cpu import PANEL, PANEL_ROWS, TILE_ROWS
 from ..kernels.pruning import BOX_WIDTH, CHUNK_ROWS, Batch, Scratch, Tree, find_homes, find_leaders
 from ..slabs import ceil_div, round_up, runs
 from ..threads import spread
-from .ranking import Consumer, empty_leaders
+from .ranking import Consumer, count_batch_rows, empty_leaders
 from .screens.codes import empty_codes, encode
 from .screens.groups import Groups
 from .sketches import Sketcher
 from .work import measuring_work, scoring_work
 
-_BATCH_VALUES = 2**18  # of the rows in a batch, which are read twice and stay in the cache between
+_HOMED_ROWS = 2**15  # at a time, so that their sketches take little room
 _GROUPS_A_ROOT = 6  # times sqrt(k): testing more boxes would take longer than scoring the centers they spare
 _USUAL_SCORED_SHARE = 0.2  # of the sketched centers: assumed when the work is cut up for threads
 _USUAL_MEASURES = 8  # for each center that is wanted, likewise
@@ -52,7 +52,7 @@ class SketchIndex:
         n, d = X.shape
         sketcher = self._sketcher
         order, homes = self._sort_rows(X, n_jobs)
-        batch_rows = round_up(ceil_div(_BATCH_VALUES, d + 4 * m), CHUNK_ROWS)
+        batch_rows = round_up(count_batch_rows(d, m), CHUNK_ROWS)
 
         def job(start: int, stop: int) -> None:
             scratch = _scratch(batch_rows)
@@ -76,7 +76,7 @@ class SketchIndex:
         homes = np.empty(len(X), np.int32)
 
         def job(start: int, stop: int) -> None:
-            for part in runs(start, stop, _BATCH_VALUES // BOX_WIDTH):
+            for part in runs(start, stop, _HOMED_ROWS):
                 find_homes(self._narrow.sketch(X[part]), self._tree, homes[part])
 
         spread(job, len(X), len(X) * (self._narrow.row_work + _DESCENT_WORK), n_jobs, TILE_ROWS)

@@ -17,7 +17,7 @@ from ..slabs import round_up
 from .ranking import rank_all
 from .sketch_index import group_size
 from .sketches import Sketcher, axes_work, principal_sketcher, whole_width
-from .work import indexing_work, measuring_work, scoring_work, sketching_work
+from .work import indexing_work, measuring_work, scoring_work, selecting_work, sketching_work
 
 TRIAL_ROWS = 64
 _TRIAL_CENTERS = 2048  # enough to count a share of a thousandth, below which the share hardly matters
@@ -27,7 +27,7 @@ _MOST_SETUP_SHARE = 0.15  # of the rival's work, that the axes may take before t
 
 # Of a row's cost at any center. Where its nearest costs this much, as in noise, half the columns cannot tell.
 _LEAST_CONTRAST = 0.6
-_MEASURES_A_SURVIVOR = 3  # since a row's limit starts high, and falls only as centers are found
+_MEASURES_A_SURVIVOR = 3  # among boxes, where a row's limit starts high, and falls only as centers are found
 
 
 class Need(NamedTuple):
@@ -36,10 +36,16 @@ class Need(NamedTuple):
     rival_work: float  # the cycles for a row that sketches must take less than
 
 
-def choose_sketcher(
+class SketchPlan(NamedTuple):
+    work: float  # the forecast, in cycles for a row
+    sketcher: Sketcher
+    is_boxed: bool  # whether a tree's boxes come before the codes; if not, every sketch is scored
+
+
+def plan_sketches(
     X: Array, centers: Array, frame: Frame, need: Need, n_jobs: int | None
-) -> Sketcher | None:
-    """None unless some width is forecast to beat the rival."""
+) -> SketchPlan | None:
+    """None unless some width is forecast to beat the rival. For an m of 1, the plan is always boxed."""
     m, has_guesses, rival_work = need
     n, d = X.shape
     k = len(centers)
@@ -55,20 +61,19 @@ def choose_sketcher(
         widest = principal_sketcher(centers, frame, widths[-1], n_jobs)
         scored = k * _scored_share(widest.narrowed(BOX_WIDTH), rows, few, limits, k)
         boxing = 2 * sketching_work(d, BOX_WIDTH) + k / group_size(k)  # a box takes about a cycle
-        best = None
-        least_work = rival_work
+        plans: list[SketchPlan] = []
         for width in widths:
             sketcher = widest.narrowed(width)
-            survivors = k * _surviving_share(sketcher, rows, few, limits, n_jobs)
-            measures = survivors * (1 if has_guesses else _MEASURES_A_SURVIVOR)
-            filtering = boxing + sketching_work(d, width) + scored * scoring_work(width)
-            work = filtering + measures * measuring_work(d) + indexing_work(d, k, width) / n
-            if work < least_work:
-                best = sketcher
-                least_work = work
-            elif best is not None:  # wider ones only take longer
+            measuring = k * _surviving_share(sketcher, rows, few, limits, n_jobs) * measuring_work(d)
+            by_boxes = boxing + scored * scoring_work(width) + indexing_work(d, k, width) / n
+            by_boxes += measuring * (1 if has_guesses else _MEASURES_A_SURVIVOR)
+            by_table = k * scoring_work(width) + selecting_work(k, m) + measuring if m > 1 else np.inf
+            work = sketcher.row_work + min(by_boxes, by_table)
+            if work < (plans[-1].work if plans else rival_work):
+                plans.append(SketchPlan(work, sketcher, by_boxes <= by_table))
+            elif plans:  # wider ones only take longer
                 break
-    return best
+    return plans[-1] if plans else None
 
 
 def _widths(d: int) -> list[int]:

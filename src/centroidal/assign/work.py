@@ -18,9 +18,9 @@ def measuring_work(d: int) -> float:
     return 100 + d / 2
 
 
-def selecting_work(k: int) -> float:
-    """For taking the lowest out of k scores."""
-    return 50 + math.sqrt(k)
+def selecting_work(k: int, m: int) -> float:
+    """For keeping k scores in a table, and listing the m lowest in order."""
+    return k / 2 + m * (40 + m / 2)
 
 
 def defining_work(d: int, k: int, m: int) -> float:

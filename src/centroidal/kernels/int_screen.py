@@ -22,7 +22,7 @@ from .distance_kinds import SQUARES
 from .float_screen import CEILING, DOWN, FLOOR, UP
 from .jit import inline, kernel
 from .layout import place_row
-from .nearest import SMALLEST_TRUSTED, TIE, Leaders, insert_leader, is_order_sure
+from .nearest import SMALLEST_TRUSTED, TIE
 from .simd.memory import load, prefetch, store
 from .simd.pairs import score_panel
 from .simd.vector import (
@@ -360,60 +360,3 @@ def screen_codes(
                 scratch.doubts[doubts] = i
                 doubts += 1
     return doubts, rechecks
-
-
-@inline
-def _score_all(count: int, rows: Codes, panels: Panels, scratch: Scratch) -> None:
-    """Score the first `count` rows against every group."""
-    for group in range(len(scratch.lengths)):
-        scratch.lengths[group] = count
-        for r in range(count):
-            scratch.queues[group, r] = r
-        _score_group(group, np.intp(0), rows, panels, scratch)
-
-
-@kernel
-def list_lowest(rows: Codes, panels: Panels, scratch: Scratch, near: Array) -> None:
-    """List the centers of lowest score, in order, for one chunk of rows. There must be enough."""
-    _score_all(len(near), rows, panels, scratch)
-    for row in range(len(near)):
-        r = np.uint32(row)  # the type that `screen_codes` passes, so that these steps compile once
-        for place in range(near.shape[1]):
-            _, group, slot = _find_lowest(r, scratch)
-            near[r, place] = panels.center_at[slot]
-            _strike(r, group, slot, scratch)
-
-
-@kernel
-def rank_lowest(X: Array, rows: Codes, panels: Panels, scratch: Scratch, leaders: Leaders) -> tuple[int, int]:
-    """Find m + 1 leaders for one chunk of rows, of which the last only shows ties.
-
-    Centers are measured from the lowest score up, until that score is above the m-th least cost.
-    Returns how many rows are left in doubt, and how many pairs were measured.
-    """
-    _score_all(len(X), rows, panels, scratch)
-    last = leaders.costs.shape[1] - 1
-    k = len(panels.centers)
-    doubts = 0
-    measures = 0
-    for row in range(len(X)):
-        r = np.uint32(row)
-        is_coded = rows.stats[r, SLACK] < SLACK_CEILING
-        most = minimum(last + len(scratch.rivals), k) if is_coded else 0
-        measured = 0
-        while measured < most:
-            score, group, slot = _find_lowest(r, scratch)
-            if leaders.costs[r, last - 1] * UP + FLOOR < score + rows.stats[r, BASE]:
-                break
-            _strike(r, group, slot, scratch)
-            center = panels.center_at[slot]
-            cost = pair_cost(SQUARES, X, r, panels.centers, center, panels.scale)
-            if cost < leaders.costs[r, last]:
-                insert_leader(r, center, cost, leaders)
-            measured += 1
-        measures += measured
-        was_cut_short = measured == most < k
-        if was_cut_short or not is_order_sure(r, leaders.costs):
-            scratch.doubts[doubts] = r
-            doubts += 1
-    return doubts, measures

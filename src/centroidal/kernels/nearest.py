@@ -18,7 +18,7 @@ from .jit import inline, kernel
 from .layout import Tile, fill_tile
 from .reach import LIMIT
 from .simd.memory import item, load, store
-from .simd.pairs import add_gap, score_tile
+from .simd.pairs import add_gap, is_squared, score_tile
 from .simd.vector import (
     bits,
     fill,
@@ -29,6 +29,7 @@ from .simd.vector import (
     minimum,
     raised,
     reinterpret,
+    root,
     where,
 )
 
@@ -47,6 +48,13 @@ class Leaders(NamedTuple):
 
     centers: Array  # int32
     costs: Array  # float64, and infinite at first
+
+
+class Ranking(NamedTuple):
+    """Each is (rows, m), with the nearest first."""
+
+    labels: Array  # int32
+    lengths: Array  # in the embedding; NaN where one is too long or too short to have been seen
 
 
 @inline
@@ -85,6 +93,15 @@ def scale_for(least_gap: Array) -> Array:
     return reinterpret(opposite << FRACTION_BITS, np.float64)
 
 
+@inline
+def _are_equal(X: Array, i: int, centers: Array, j: int) -> bool:
+    d = X.shape[1]
+    for f in range(d):  # noqa: SIM110 (kernels have no generators)
+        if item(X, i * d + f) != centers[j, f]:
+            return False
+    return True
+
+
 @kernel
 def label_exactly(
     kind: DistanceKind,
@@ -97,7 +114,6 @@ def label_exactly(
     labels: Array,
 ) -> int:
     """Label the picked rows. Those that need rescaling, or are not finite, get -1 and are counted."""
-    d = X.shape[1]
     untrusted = 0
     for at in range(start, stop, TILE_ROWS):
         fill_tile(X, picks, at, stop, tile)
@@ -114,12 +130,9 @@ def label_exactly(
             i = tile.rows[lane]
             j = int(tile.values[0, lane])
             labels[i] = j
-            if not (trusted >> lane) & 1:
-                for f in range(d):
-                    if item(X, i * d + f) != centers[j, f]:
-                        labels[i] = -1
-                        untrusted += 1
-                        break
+            if not (trusted >> lane) & 1 and not _are_equal(X, i, centers, j):
+                labels[i] = -1
+                untrusted += 1
     return untrusted
 
 
@@ -178,11 +191,14 @@ def label_rescaled(
 
 
 @inline
-def insert_leader(i: int, center: int, cost: float, leaders: Leaders) -> None:
-    """A center takes its place among row i's leaders, behind any equals, and the last drops out."""
+def insert_leader(i: int, center: int, cost: float, spare: int, leaders: Leaders) -> None:
+    """A center takes its place among row i's leaders, behind any equals.
+
+    The leader at the place `spare` drops out: it is the last, or else no center has reached it yet.
+    """
     centers, costs = leaders
     one = np.uint64(1)
-    place = np.uint64(costs.shape[1]) - one
+    place = np.uint64(spare)
     while place and cost < costs[i, place - one]:
         costs[i, place] = costs[i, place - one]
         centers[i, place] = centers[i, place - one]
@@ -220,7 +236,28 @@ def rank_exactly(
                 store(values, score_line * TILE_ROWS, score)
                 while lanes and j < len(centers):
                     lane = first_bit(lanes)
-                    insert_leader(at + lane, j, values[score_line, lane], leaders)
+                    insert_leader(at + lane, j, values[score_line, lane], last, leaders)
                     values[bar_line, lane] = leaders.costs[at + lane, last]
                     lanes &= lanes - 1
                 j += 1
+
+
+@kernel
+def record_leaders(
+    kind: DistanceKind, X: Array, picks: Array, centers: Array, scale: float, leaders: Leaders, out: Ranking
+) -> None:
+    """Write the picked rows of `out`, from costs that were found with all the values times `scale`.
+
+    A cost that is too small to trust is still right if the row is equal to that center.
+    """
+    unit = 1 / scale
+    for place in range(len(picks)):
+        i = np.uint32(picks[place])
+        for rank in range(out.labels.shape[1]):
+            j = leaders.centers[place, rank]
+            cost = leaders.costs[place, rank]
+            length = (root(cost) if is_squared(kind) else cost) * unit
+            if not is_trusted(cost):
+                length = 0 if cost == 0 and _are_equal(X, i, centers, j) else np.nan
+            out.labels[i, rank] = j
+            out.lengths[i, rank] = length

@@ -1,12 +1,9 @@
 """A row's m nearest centers, with few distances measured: the filter-and-refine search.
 
-Each row has a *limit*, which falls as nearer centers are found. A center is measured, in float64, only if
+Each row has a limit (`limit_for`), which falls as nearer centers are found. A center is measured only if
 two lower bounds on its squared distance leave it under that limit. The first is the distance to its box, a
 leaf of a k-d tree on very narrow sketches (`sketch.py`). The second comes from the integer codes
 (`int_screen.py`) of wider sketches.
-
-Say the m-th least cost so far is T. A center that could match it has |c|^2 <= 2 |x|^2 + 2T. So with E from
-`sketch_error`, its sketch is within T + E (3 |x|^2 + 2T) of the row's, in squared distance: the limit.
 """
 
 from typing import NamedTuple
@@ -17,13 +14,13 @@ from ..arrays import Array
 from .costs import pair_cost
 from .cpu import PANEL, PANEL_ROWS, TILE_ROWS
 from .distance_kinds import SQUARES
-from .float_screen import FLOOR, UP
 from .int_screen import BASE, SLACK, SLACK_CEILING, Codes, Panels, coded_score, panel_terms
 from .jit import inline, kernel
 from .nearest import Leaders, insert_leader, is_order_sure
 from .simd.memory import append_lanes, load, load_head
 from .simd.pairs import score_panel
 from .simd.vector import bits, fill, first_bit, fma, lane_numbers, least, maximum, minimum, where
+from .sketch import limit_for
 
 CHUNK_ROWS = 128  # that pass the centers together; more would share fewer of their boxes
 BOX_WIDTH = 8  # of the sketches in the tree: boxes in more columns rule out hardly more
@@ -77,7 +74,7 @@ def _lower_limit(i: int, first: int, cost: float, batch: Batch, scratch: Scratch
     """For a bound on row i's m-th least cost. `first` is the first row of the chunk."""
     stats = batch.codes.stats
     square = stats[i, BASE] + 2 * stats[i, SLACK]  # at least the row's own
-    limit = (cost * (1 + 2 * batch.error) + 3 * batch.error * square) * UP + FLOOR
+    limit = limit_for(cost, square, batch.error)
     if limit < scratch.limits[i - first]:
         scratch.limits[i - first] = limit
         scratch.bars[i] = limit - stats[i, BASE]
@@ -113,7 +110,7 @@ def _visit(
                     center = panels.center_at[slot + lane]
                     cost = pair_cost(SQUARES, X, batch.picks[i], panels.centers, center, panels.scale)
                     if cost < leaders.costs[i, last]:
-                        insert_leader(i, center, cost, leaders)
+                        insert_leader(i, center, cost, last, leaders)
                         _lower_limit(i, first, leaders.costs[i, last - 1], batch, scratch)
 
 

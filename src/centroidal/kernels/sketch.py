@@ -11,8 +11,8 @@ import numpy as np
 from ..arrays import Array
 from .cpu import TILE_ROWS
 from .distance_kinds import PRODUCTS
-from .float_screen import FLOOR, rounding
-from .jit import kernel
+from .float_screen import FLOOR, UP, rounding
+from .jit import inline, kernel
 from .layout import Tile, fetch_ahead, fill_tile
 from .simd.memory import load, store
 from .simd.pairs import score_tile
@@ -31,6 +31,16 @@ def sketch_error(d: int, axes: int) -> float:
     do, and an eighth more covers the second-order terms.
     """
     return float(4.5 * (axes**0.5 + 1) * rounding(d))
+
+
+@inline
+def limit_for(cost: float, square: float, error: float) -> float:
+    """How far from a row's sketch, squared, is that of any center which costs it no more than T, the `cost`.
+
+    `square` is at least |x|^2. Such a center has |c|^2 <= 2 |x|^2 + 2T, so with E from `sketch_error` the
+    limit is T + E (3 |x|^2 + 2T).
+    """
+    return (cost * (1 + 2 * error) + 3 * error * square) * UP + FLOOR
 
 
 @kernel
