@@ -8,6 +8,7 @@ from ..arrays import Array, aligned, plain, shortened
 from ..blocks.members import sort_rows
 from ..kernels.cpu import PANEL, PANEL_ROWS, TILE_ROWS
 from ..kernels.pruning import BOX_WIDTH, CHUNK_ROWS, Batch, Scratch, Tree, find_homes, find_leaders
+from ..kernels.sketch import narrow_sketches
 from ..slabs import ceil_div, round_up, runs
 from ..threads import spread
 from .ranking import Consumer, count_batch_rows, empty_leaders
@@ -35,10 +36,9 @@ class SketchIndex:
 
     def __init__(self, centers: Array, sketches: Array, sketcher: Sketcher) -> None:
         self._sketcher = sketcher
-        self._narrow = sketcher.narrowed(BOX_WIDTH)
         self._no_shift = np.zeros(sketcher.width, np.float32)
         size = group_size(len(centers))
-        self._tree, order = _grow_tree(self._narrow.sketch(centers), size)
+        self._tree, order = _grow_tree(_narrowed(sketches), size)
         groups = Groups(order, self._no_shift, np.int16, size)
         self._panels = groups.pack_once(sketches, shortened(centers), sketcher.frame.scale)
 
@@ -60,9 +60,9 @@ class SketchIndex:
             doubts = np.empty(batch_rows, np.int32)
             for part in runs(start, stop, batch_rows):
                 picks = order[part]
-                encode(plain(sketcher.sketch(X, picks)), self._no_shift, 1.0, codes)
-                narrow = self._narrow.sketch(X, picks)
-                batch = Batch(picks, homes[part], guesses, narrow, codes, sketcher.error)
+                sketches = sketcher.sketch(X, picks)
+                encode(plain(sketches), self._no_shift, 1.0, codes)
+                batch = Batch(picks, homes[part], guesses, _narrowed(sketches), codes, sketcher.error)
                 leaders = empty_leaders(len(picks), m + 1)
                 count = find_leaders(plain(X), batch, self._panels, self._tree, leaders, scratch, doubts)
                 consume(picks, leaders, picks[doubts[:count]])
@@ -73,15 +73,22 @@ class SketchIndex:
 
     def _sort_rows(self, X: Array, n_jobs: int | None) -> tuple[Array, Array]:
         """The rows by their homes, and those homes. Rows of one home visit much the same boxes."""
+        narrow = self._sketcher.narrowed(BOX_WIDTH)
         homes = np.empty(len(X), np.int32)
 
         def job(start: int, stop: int) -> None:
             for part in runs(start, stop, _HOMED_ROWS):
-                find_homes(self._narrow.sketch(X[part]), self._tree, homes[part])
+                find_homes(narrow.sketch(X[part]), self._tree, homes[part])
 
-        spread(job, len(X), len(X) * (self._narrow.row_work + _DESCENT_WORK), n_jobs, TILE_ROWS)
+        spread(job, len(X), len(X) * (narrow.row_work + _DESCENT_WORK), n_jobs, TILE_ROWS)
         order, _ = sort_rows(homes, len(self._tree.lows))
         return order, homes[order]
+
+
+def _narrowed(sketches: Array) -> Array:
+    narrow = np.empty((len(sketches), BOX_WIDTH), np.float32)
+    narrow_sketches(sketches, narrow)
+    return narrow
 
 
 def _scratch(batch_rows: int) -> Scratch:

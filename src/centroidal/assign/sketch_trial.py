@@ -60,7 +60,7 @@ def plan_sketches(
             return None
         widest = principal_sketcher(centers, frame, widths[-1], n_jobs)
         scored = k * _scored_share(widest.narrowed(BOX_WIDTH), rows, few, limits, k)
-        boxing = 2 * sketching_work(d, BOX_WIDTH) + k / group_size(k)  # a box takes about a cycle
+        boxing = sketching_work(d, BOX_WIDTH) + k / group_size(k)  # a box takes about a cycle
         plans: list[SketchPlan] = []
         for width in widths:
             sketcher = widest.narrowed(width)

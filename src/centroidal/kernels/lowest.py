@@ -1,8 +1,8 @@
 """Each row's few nearest centers, from a table of every pair's score in integer codes (`int_screen.py`).
 
 Taking out a row's lowest scores one by one would wait on each. Instead its slots are dealt into classes, in
-turn, and each class keeps its least score. At least m scores are then no higher than the m-th lowest of those,
-the *bar*, and with 2m classes about 1.4m are. So one more pass over the scores finds a short list.
+turn, and each class keeps its least score. At least m scores are then no higher than the m-th lowest of
+those, the *bar*, and with 2m classes about 1.4m are. So one more pass over the scores finds a short list.
 """
 
 from typing import NamedTuple

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..arrays import Array
 from .costs import pair_cost
-from .cpu import PANEL, PANEL_ROWS, TILE_ROWS
+from .cpu import PANEL, PANEL_ROWS, SPAN, TILE_ROWS
 from .distance_kinds import SQUARES
 from .int_screen import BASE, SLACK, SLACK_CEILING, Codes, Panels, coded_score, panel_terms
 from .jit import inline, kernel
@@ -23,7 +23,7 @@ from .simd.vector import bits, fill, first_bit, fma, lane_numbers, least, maximu
 from .sketch import limit_for
 
 CHUNK_ROWS = 128  # that pass the centers together; more would share fewer of their boxes
-BOX_WIDTH = 8  # of the sketches in the tree: boxes in more columns rule out hardly more
+BOX_WIDTH = SPAN  # of the sketches in the tree: boxes in more columns rule out hardly more
 _BOX_DOWN = 1 - 2.0**-19  # covers the rounding of the distance to a box, a float32 sum of that many squares
 
 

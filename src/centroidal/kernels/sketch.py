@@ -9,14 +9,14 @@ principal ones, the less distance is lost.
 import numpy as np
 
 from ..arrays import Array
-from .cpu import TILE_ROWS
+from .cpu import SPAN, TILE_ROWS
 from .distance_kinds import PRODUCTS
 from .float_screen import FLOOR, UP, rounding
 from .jit import inline, kernel
 from .layout import Tile, fetch_ahead, fill_tile
 from .simd.memory import load, store
 from .simd.pairs import score_tile
-from .simd.vector import fill, fma, maximum, minimum, root
+from .simd.vector import cast, fill, fma, lane_numbers, maximum, minimum, root, total, where
 
 MOST_COLUMNS = 2**13  # the second-order terms of `sketch_error` are covered below this
 
@@ -76,3 +76,21 @@ def sketch_rows(X: Array, picks: Array, axes: Array, error: float, tile: Tile, o
         store(values, spare_line * TILE_ROWS, root(maximum(0, left_squares) + FLOOR))
         for lane in range(valid):
             out[at + lane, axis] = values[spare_line, lane]
+
+
+@kernel
+def narrow_sketches(wide: Array, out: Array) -> None:
+    """Sketch some sketches in turn, along their first SPAN - 1 axes. `out` is (points, SPAN).
+
+    In float64, so that only the last coordinate's storing rounds. That adds at most 2^-23 of |x|^2 + |c|^2 to
+    a squared distance, which the wide sketches' error has room for.
+    """
+    width = wide.shape[1]
+    is_last = lane_numbers(SPAN) == SPAN - 1
+    for i in range(len(wide)):
+        head = cast(load(wide, i * width, SPAN), np.float64)
+        squares = where(is_last, head * head, 0)
+        for f in range(SPAN, width, SPAN):
+            x = cast(load(wide, i * width + f, SPAN), np.float64)
+            squares = fma(x, x, squares)
+        store(out, i * SPAN, where(is_last, root(total(squares)), head))
