@@ -51,7 +51,7 @@ class SketchIndex:
         """
         n, d = X.shape
         sketcher = self._sketcher
-        order, homes = self._sort_rows(X, n_jobs)
+        order, homes = self._sort_by_guess(guesses) if len(guesses) else self._sort_rows(X, n_jobs)
         batch_rows = round_up(count_batch_rows(d, m), CHUNK_ROWS)
 
         def job(start: int, stop: int) -> None:
@@ -70,6 +70,12 @@ class SketchIndex:
         scoring = _USUAL_SCORED_SHARE * len(self._panels.centers) * scoring_work(sketcher.width)
         measuring = _USUAL_MEASURES * m * measuring_work(d)
         spread(job, n, n * (sketcher.row_work + scoring + measuring), n_jobs, CHUNK_ROWS)
+
+    def _sort_by_guess(self, guesses: Array) -> tuple[Array, Array]:
+        k = len(self._panels.centers)
+        slot_of = np.argsort(self._panels.center_at[:k]).astype(np.int32)
+        order, _ = sort_rows(slot_of[guesses], k)
+        return order, self._panels.group_of[guesses[order]]
 
     def _sort_rows(self, X: Array, n_jobs: int | None) -> tuple[Array, Array]:
         """The rows by their homes, and those homes. Rows of one home visit much the same boxes."""

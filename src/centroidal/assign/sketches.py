@@ -66,9 +66,14 @@ def whole_width(d: int) -> int:
     return round_up(d + 1, SPAN)
 
 
+def axes_sample(width: int) -> int:
+    """The points that `principal_sketcher` looks at."""
+    return max(_LEAST_SAMPLE, _SAMPLE_AN_AXIS * width)
+
+
 def axes_work(d: int, width: int) -> float:
     """Roughly the cycles that `principal_sketcher` takes."""
-    sample = max(_LEAST_SAMPLE, _SAMPLE_AN_AXIS * width)
+    sample = axes_sample(width)
     return _POWER_ITERATIONS * d * (width + 32) * (2 * sample + 4 * width) / 4
 
 
@@ -79,7 +84,7 @@ def principal_sketcher(points: Array, frame: Frame, width: int, n_jobs: int | No
     """
     d = points.shape[1]
     count = min(width - 1, d)
-    few = evenly_spread(points, max(_LEAST_SAMPLE, _SAMPLE_AN_AXIS * width))
+    few = evenly_spread(points, axes_sample(width))
     sample = _unit_rows(frame.place(few, np.float64))
     axes = np.random.default_rng(0).standard_normal((count, d))
     for _ in range(_POWER_ITERATIONS):

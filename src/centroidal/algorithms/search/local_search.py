@@ -83,25 +83,29 @@ class _AssistedStep(HardStep):
         self._neighborhoods = neighborhoods
         self._plan = plan
         self._assists_left = _MOST_ASSISTED_STEPS
-        self._labels: Array | None = None  # from the last step, if this one is to begin from them
+        self._last_labels: Array | None = None
 
     def __call__(self, centers: Array) -> Update:
-        partition = self._neighborhoods.partition
-        if self._labels is not None:
-            moved = partition.relabel(self._labels)
-            if moved > _MANY_MISLABELED * partition.rows.n or not partition.sizes.all():
-                self._neighborhoods.list_neighbors()
-                search_locally(self._neighborhoods, self._plan, silent)
-            else:
-                self._neighborhoods.sweep(self._plan.sweeps_a_step)
-            centers = _centers_of(partition)
+        if self._last_labels is not None and self._assists_left:
+            centers = self._sweep_from(self._last_labels)
             self._assists_left -= 1
         update = super().__call__(centers)
-        self._labels = None
-        if self._assists_left:
-            self._labels = partition.rows.assigner.labels(centers).copy()
+        self._last_labels = self._neighborhoods.partition.rows.assigner.labels(centers).copy()
         return update
+
+    def _sweep_from(self, labels: Array) -> Array:
+        """The centers that the neighborhoods lead to."""
+        neighborhoods = self._neighborhoods
+        partition = neighborhoods.partition
+        moved = partition.relabel(labels)
+        neighborhoods.list_neighbors()
+        if moved > _MANY_MISLABELED * partition.rows.n or not partition.sizes.all():
+            search_locally(neighborhoods, self._plan, silent)
+        else:
+            neighborhoods.sweep(self._plan.sweeps_a_step)
+            neighborhoods.settle()
+        return _centers_of(partition)
 
     def result(self, last: Update) -> Array:
         """Where the last step began, if sweeps led there: its labels are known, and it gained little."""
-        return last.centers if self._labels is None or last.has_refilled else last.start
+        return last.start if self._assists_left and not last.has_refilled else last.centers

@@ -15,7 +15,7 @@ from ...threads import spread
 from .neighborhoods import Neighborhoods
 from .partition import Partition
 
-_TRIED_SHARE = 1 / 8  # of the clusters, the costliest, which are halved on trial
+_TRIED_SHARE = 1 / 4  # of the clusters, the costliest, which are halved on trial
 _PARTNERS = 4  # of a cluster's nearest neighbors, itself included, that it may merge with
 _MOST_USUAL_SIZES = 4  # of rows, that a cluster is halved by
 _HALVED_VALUES = 2**20  # the most that a thread copies at a time

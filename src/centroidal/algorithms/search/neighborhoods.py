@@ -8,16 +8,14 @@ import numpy as np
 from ...arrays import Array, plain
 from ...assign.sketches import principal_sketcher
 from ...blocks.block import Block
-from ...blocks.dense import DenseBlock
 from ...blocks.members import sort_rows
 from ...blocks.tiles import make_tile
-from ...data.rows import MemoryRows
 from ...kernels.cpu import POINTS_AT_ONCE, SPAN, TILE_ROWS
 from ...kernels.neighborhoods import Clusters, Findings, Neighbors, sweep_neighborhoods
-from ...metrics.table import EUCLIDEAN
 from ...slabs import round_up
 from ...threads import spread
 from .partition import Partition
+from .projection import projected
 
 # Neighbors are found along the means' principal axes. The other directions mostly show a mean's own noise.
 _COLUMNS_AN_AXIS = 6
@@ -49,11 +47,8 @@ class Neighborhoods:
         least, most = _AXES
         width = round_up(min(max(block.d // _COLUMNS_AN_AXIS, least), most, block.d + 1), SPAN)
         sketcher = principal_sketcher(means, block.frame, width, block.n_jobs)
-        points = np.ascontiguousarray(
-            sketcher.sketch(means, n_jobs=block.n_jobs)[:, : min(width - 1, block.d)]
-        )
-        sketched = MemoryRows(DenseBlock(points, n_jobs=block.n_jobs), EUCLIDEAN)
-        self.neighbors, _ = sketched.assigner.nearest(points.astype(np.float64), self._listed)
+        points = projected(block.like(means), sketcher)
+        self.neighbors, _ = points.assigner.nearest(points.block.X.astype(np.float64), self._listed)
 
     def sweep(self, count: int) -> None:
         """So many times, or until no row moves."""
@@ -83,6 +78,10 @@ class Neighborhoods:
             del centers
             if not partition.relabel(findings.labels):
                 return
+
+    def settle(self) -> None:
+        """One sweep with no momentum. It takes back the overshoot, which a stop rule would count as gain."""
+        self.sweep(1)
 
     def _sweep_rows(self, members: Array, starts: Array, centers: Array, out: Findings) -> None:
         partition = self.partition

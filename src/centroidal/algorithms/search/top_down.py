@@ -6,12 +6,16 @@ from collections.abc import Callable
 import numpy as np
 
 from ...arrays import Array, group_rows
+from ...assign.sketches import Sketcher, axes_sample, principal_sketcher
+from ...blocks.frame import Frame
 from ...blocks.sampling import evenly_spread, spread_rows
 from ...data import steps
 from ...data.rows import MemoryRows
-from ...slabs import runs
+from ...kernels.cpu import SPAN
+from ...slabs import round_up, runs
 from ...threads import count_threads, spread
 from ..sensitivity import most_copied_rows
+from .projection import projected
 
 # The centers for some rows, of that number, by that generator.
 type Searcher = Callable[[MemoryRows, int, np.random.Generator], Array]
@@ -20,6 +24,11 @@ _SEARCH_WORK = 2e8  # cycles assumed for a group, so that each is a task of its 
 # Clusters are shared by the groups' weights and costs. More by cost gains a few parts in a thousand, but
 # leaves their sizes less even, so that an index on them scans some 4% more rows.
 _COST_EXPONENT = 0.25
+
+# Wide groups are searched along a few axes. The sweeps that follow make up for the other directions.
+_COLUMNS_AN_AXIS = 4
+_SEARCHED_COLUMNS = 32, 96  # the least and the most: with more, the cost comes out hardly lower
+_LEAST_NARROWING = 2  # times fewer columns, to repay projecting the rows
 
 # For the cohesion.
 _PROBED_ROWS = 256  # which tell it to about 0.03
@@ -50,7 +59,10 @@ def top_down_labels(
     """Each row's cluster. There must be k rows or more."""
     groups = len(group_centers)
     tally = steps.tally(rows, group_centers)
-    members = group_rows(steps.label(rows, group_centers), groups)
+    group_of = steps.label(rows, group_centers)
+    members = group_rows(group_of, groups)
+    axes = _axes_within(rows, group_of, group_centers)
+    del group_of
     rows.forget()
     sizes = np.array([len(part) for part in members])
     masses = tally.costs**_COST_EXPONENT * tally.weights ** (1 - _COST_EXPONENT)
@@ -64,7 +76,7 @@ def top_down_labels(
     def job(start: int, stop: int) -> None:
         for group in largest_first[start:stop]:
             group_rng = np.random.default_rng(seeds[group])
-            found = _label_group(rows, members[group], shares[group], room, search, group_rng)
+            found = _label_group(rows, members[group], shares[group], room, axes, search, group_rng)
             labels[members[group]] = firsts[group] + found
 
     # Each thread holds a copy of its group.
@@ -73,19 +85,42 @@ def top_down_labels(
     return labels
 
 
+def _axes_within(rows: MemoryRows, groups: Array, group_centers: Array) -> Array | None:
+    """The main directions in which rows differ from their groups' centers. None if the rows are narrow."""
+    least, most = _SEARCHED_COLUMNS
+    width = round_up(min(max(rows.d // _COLUMNS_AN_AXIS, least), most), SPAN)
+    if rows.d < _LEAST_NARROWING * width:
+        return None
+    picks = spread_rows(rows.n, axes_sample(width))
+    gaps = rows.block.points(picks) - group_centers[groups[picks]]
+    return principal_sketcher(gaps, Frame(np.zeros(rows.d), rows.frame.reach), width, rows.block.n_jobs).axes
+
+
 def _label_group(
-    rows: MemoryRows, members: Array, k: int, room: int, search: Searcher, rng: np.random.Generator
+    rows: MemoryRows,
+    members: Array,
+    k: int,
+    room: int,
+    axes: Array | None,
+    search: Searcher,
+    rng: np.random.Generator,
 ) -> Array:
     """A group of more rows than there is `room` to copy is searched by so many, and labeled in parts."""
     if k <= 1:
         return np.zeros(len(members), np.int32)
     searched = rows.apart(members[spread_rows(len(members), max(room, k))])
+    sketcher = None if axes is None else Sketcher(searched.frame, axes)
+
+    def narrowed(part: MemoryRows) -> MemoryRows:
+        return projected(part.block, sketcher) if sketcher else part
+
+    searched = narrowed(searched)
     centers = search(searched, k, rng)
     if searched.n == len(members):
         return steps.label(searched, centers)
     del searched
     parts = runs(0, len(members), room)
-    return np.concatenate([steps.label(rows.apart(members[part]), centers) for part in parts])
+    return np.concatenate([steps.label(narrowed(rows.apart(members[part])), centers) for part in parts])
 
 
 def share_clusters(k: int, masses: Array, sizes: list[int]) -> list[int]:

@@ -39,7 +39,7 @@ _EFFORTS = {
     "fast": _Effort(
         (1280, 512), "fast group", neighbors=96, rounds=1, sweeps=2, sweeps_a_step=2, is_hurried=True
     ),
-    "normal": _Effort((1536, 512), "group", neighbors=128, rounds=6, sweeps=12, sweeps_a_step=4),
+    "normal": _Effort((1536, 512), "group", neighbors=128, rounds=4, sweeps=6, sweeps_a_step=4),
     "best": _Effort((8192, 4096), "fast", neighbors=256, rounds=30, sweeps=40, sweeps_a_step=16),
 }
 
