@@ -78,6 +78,17 @@ def test_clusters_that_the_groups_cut_are_all_found(effort, starts):
     assert len(set(zip(truth, model.labels_, strict=True))) == K
 
 
+@efforts
+def test_rare_columns_that_the_axes_miss_get_their_clusters(effort, starts):
+    rows = np.hstack([X, np.zeros_like(X)])
+    rare = np.arange(3 * 64)
+    rows[rare, 64 + rare % 64] = 100 * X.std()
+    model = fit(rows, effort)
+    assert starts == [K]
+    assert len(set(zip(rare % 64, model.labels_[rare], strict=True))) == len(set(model.labels_[rare]))
+    assert not np.isin(model.labels_[len(rare) :], model.labels_[rare]).any()
+
+
 def test_noise_is_searched_flat(starts):
     fit(np.random.default_rng(0).normal(size=(5000, 64)).astype(np.float32))
     assert starts == []

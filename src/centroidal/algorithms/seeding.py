@@ -21,29 +21,32 @@ def usual_trials(k: int) -> int:
     return 2 + int(math.log(k))
 
 
-def initial_centers(rows: MemoryRows, options: SearchOptions, trials: int) -> Array:
+def initial_centers(rows: MemoryRows, options: SearchOptions, trials: int, doubles: bool = False) -> Array:
     """The start that the user's `init` asks for."""
     if callable(options.init):
         return options.init()
     if options.init == "random":
         return random_centers(rows, options.k, options.rng)
-    return greedy_centers(rows, options.k, options.rng, trials)
+    return greedy_centers(rows, options.k, options.rng, trials, doubles)
 
 
 def random_centers(rows: MemoryRows, k: int, rng: np.random.Generator) -> Array:
     return rows.block.points(sampling.draw_distinct(rows.block.weights, rows.n, k, rng))
 
 
-def greedy_centers(rows: MemoryRows, k: int, rng: np.random.Generator, trials: int) -> Array:
+def greedy_centers(
+    rows: MemoryRows, k: int, rng: np.random.Generator, trials: int, doubles: bool = False
+) -> Array:
     """Greedy k-means++. Away from its start and end it adds several centers a round.
 
-    One wide table then replaces many thin ones, and the candidates are pooled.
+    One wide table then replaces many thin ones, and the candidates are pooled. If it `doubles` the centers in
+    every round, it is quicker still, but may put two in one cluster.
     """
     centers = [random_centers(rows, 1, rng)]
     costs = nearest_costs(rows, centers[0])
     placed = 1
     while placed < k:
-        count = round_size(placed, k)
+        count = min(placed, k - placed) if doubles else round_size(placed, k)
         centers.append(add_centers(rows, costs, min(count, _most_at_once(rows, trials)), trials, rng))
         placed += len(centers[-1])
     return np.concatenate(centers)

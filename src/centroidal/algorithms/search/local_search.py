@@ -96,14 +96,17 @@ class _AssistedStep(HardStep):
     def _sweep_from(self, labels: Array) -> Array:
         """The centers that the neighborhoods lead to."""
         neighborhoods = self._neighborhoods
+        plan = self._plan
         partition = neighborhoods.partition
         moved = partition.relabel(labels)
         neighborhoods.list_neighbors()
         if moved > _MANY_MISLABELED * partition.rows.n or not partition.sizes.all():
-            search_locally(neighborhoods, self._plan, silent)
+            search_locally(neighborhoods, plan, silent)
+        elif self._assists_left == _MOST_ASSISTED_STEPS:  # strays may have hidden a cheap merge until now
+            search_locally(neighborhoods, plan._replace(rounds=1, sweeps=plan.sweeps_a_step), silent)
         else:
-            neighborhoods.sweep(self._plan.sweeps_a_step)
-            neighborhoods.settle()
+            neighborhoods.sweep(plan.sweeps_a_step)
+        neighborhoods.settle()
         return _centers_of(partition)
 
     def result(self, last: Update) -> Array:

@@ -38,16 +38,15 @@ class Neighborhoods:
         self.partition = partition
         self.costs = np.zeros(partition.k)  # of each cluster, before the last sweep of all the rows
         self._listed = min(listed, partition.k)
+        block = partition.rows.block
+        least, most = _AXES
+        width = round_up(min(max(block.d // _COLUMNS_AN_AXIS, least), most, block.d + 1), SPAN)
+        self._sketcher = principal_sketcher(partition.means, block.frame, width, block.n_jobs)
         self.list_neighbors()
 
     def list_neighbors(self) -> None:
         """Set `neighbors` (k, listed) for the means as they are now. Each cluster is among its own."""
-        block = self.partition.rows.block
-        means = self.partition.means
-        least, most = _AXES
-        width = round_up(min(max(block.d // _COLUMNS_AN_AXIS, least), most, block.d + 1), SPAN)
-        sketcher = principal_sketcher(means, block.frame, width, block.n_jobs)
-        points = projected(block.like(means), sketcher)
+        points = projected(self.partition.rows.block.like(self.partition.means), self._sketcher)
         self.neighbors, _ = points.assigner.nearest(points.block.X.astype(np.float64), self._listed)
 
     def sweep(self, count: int) -> None:

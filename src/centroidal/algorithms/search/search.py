@@ -133,7 +133,7 @@ class Search:
             if _LEAST_SEED_SHARE * size <= room < size:
                 size = room
             sample = self._sample(sample, size)
-        return initial_centers(sample, self._options, self._plan.seed_trials)
+        return initial_centers(sample, self._options, self._plan.seed_trials, self._plan.seeds_by_doubling)
 
     def _polish(self, held: MemoryRows, sample: MemoryRows, centers: Shelved) -> Shelved:
         """Hartigan's moves on all the rows that are held, where Lloyd's iteration would stick early."""

@@ -37,7 +37,7 @@ class _Effort(NamedTuple):
 
 _EFFORTS = {
     "fast": _Effort(
-        (1280, 512), "fast group", neighbors=96, rounds=1, sweeps=2, sweeps_a_step=2, is_hurried=True
+        (1280, 512), "fast group", neighbors=128, rounds=1, sweeps=3, sweeps_a_step=2, is_hurried=True
     ),
     "normal": _Effort((1536, 512), "group", neighbors=128, rounds=4, sweeps=6, sweeps_a_step=4),
     "best": _Effort((8192, 4096), "fast", neighbors=256, rounds=30, sweeps=40, sweeps_a_step=16),
