@@ -52,13 +52,6 @@ def shortened(values: Array) -> Array:
     return short if np.array_equal(short, values) else values
 
 
-def group_rows(labels: Array, k: int) -> list[Array]:
-    """The rows of each cluster, in order."""
-    order = labels.astype(np.min_scalar_type(k)).argsort(kind="stable")  # small types get a radix sort
-    ends = np.bincount(labels, minlength=k).cumsum()
-    return np.split(order, ends[:-1])
-
-
 def is_dask(X: Any) -> bool:
     """Whether `X` is a Dask collection, without the cost of importing Dask."""
     return hasattr(X, "to_delayed")

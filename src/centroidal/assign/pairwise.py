@@ -5,8 +5,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..arrays import Array, group_rows
+from ..arrays import Array
 from ..blocks.block import Block
+from ..blocks.members import group_rows
 from ..kernels.cpu import TILE_ROWS
 from ..slabs import runs
 from .assigner import Assigner, Distance, Quantity

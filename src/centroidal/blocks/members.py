@@ -1,4 +1,4 @@
-"""The rows of each of many clusters, in one array."""
+"""The rows of each cluster."""
 
 import numpy as np
 
@@ -12,3 +12,9 @@ def sort_rows(labels: Array, k: int) -> tuple[Array, Array]:
     members = np.empty(len(labels), np.int32)
     sort_by_label(labels, starts, members)
     return members, starts[:-1]
+
+
+def group_rows(labels: Array, k: int) -> list[Array]:
+    """The rows of each cluster, in order."""
+    members, starts = sort_rows(labels.astype(np.int32, copy=False), k)
+    return np.split(members, starts[1:-1])

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, group_rows, to_device
+from ..arrays import Array, to_device
 from ..blocks.block import Block, Storage
 from ..blocks.dense import DenseBlock
+from ..blocks.members import group_rows
 from ..blocks.room import are_large, have_few_rows
 from ..blocks.sparse import csr_arrays
 from ..kernels.sparse import average_rows

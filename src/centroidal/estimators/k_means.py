@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, group_rows, is_sparse
+from ..arrays import Array, is_sparse
+from ..blocks.members import group_rows
 from ..blocks.values import check_values
 from ..data.inputs import Table, clean_rows, read_rows, read_table
 from ..metrics.table import entry_for

@@ -36,6 +36,19 @@ class Cells(NamedTuple):
     scales: Array  # (cells,) the power of two on the lengths within each
 
 
+def empty_cells(n: int, room: int, width: int) -> Cells:
+    """With `room` for so many cells, of n rows in all. The caller sets the span, mean and scale of each."""
+    return Cells(
+        order=np.arange(n, dtype=np.int32),
+        spare=np.empty(n, np.int32),
+        spans=np.empty((room, 2), np.intp),
+        means=np.empty((room, width)),
+        weights=np.zeros(room),
+        roots=np.zeros(room),
+        scales=np.empty(room),
+    )
+
+
 class _Half(NamedTuple):
     line: int  # of `work`, which holds its weighted gaps from the mean of the whole cell
     start: int  # in `order`

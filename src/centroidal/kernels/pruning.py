@@ -40,7 +40,7 @@ class Batch(NamedTuple):
     """Some rows, in the order of their homes."""
 
     picks: Array  # their places in X
-    homes: Array  # the leaf in which each lies
+    homes: Array  # the leaf in which each lies, or its guess does
     guesses: Array  # for each row of X, or none: a center that sets its first limit, if one is wanted
     narrow: Array  # (rows, BOX_WIDTH) their sketches for the tree
     codes: Codes
@@ -115,6 +115,23 @@ def _visit(
 
 
 @inline
+def _queue_housemates(i: int, stop: int, homes: Array, queue: Array) -> int:
+    """Queue row i, and the next ones that have its home. Returns their number."""
+    count: int = np.intp(0)
+    while i + count < stop and homes[i + count] == homes[i]:
+        queue[count] = i + count
+        count += 1
+    return count
+
+
+@inline
+def _outward(middle: int, turn: int, groups: int) -> int:
+    """The group whose turn it is: the middle one, then the next, then the one before, and so on around."""
+    step = (turn + 1) // 2
+    return (middle + (step if turn % 2 else groups - step)) % groups
+
+
+@inline
 def _queue_reaching(group: int, first: int, stop: int, homes: Array, tree: Tree, scratch: Scratch) -> int:
     """Queue the rows whose limits a group's box is within, unless it is their home. Returns their number."""
     count: int = np.intp(0)
@@ -163,24 +180,20 @@ def find_leaders(
         stop = minimum(first + CHUNK_ROWS, len(batch.picks))
         _begin_chunk(first, stop, X, batch, panels, scratch)
 
-        # Each row visits its home, which lowers its limit most. Then the chunk takes turns at the groups on
-        # either side of its middle one, outward. One loop does both, so that `_visit` is compiled once.
+        # Each row visits its home, which lowers its limit most. Then the whole chunk visits each group in
+        # turn. One loop does both, so that `_visit` is compiled once.
         waiting = first  # the first row that has not been home
         middle = batch.homes[(first + stop) // 2]
         turn = 0
         while turn < groups:
-            count: int = np.intp(0)
             if waiting < stop:
                 group = np.intp(batch.homes[waiting])
-                while waiting < stop and batch.homes[waiting] == group:
-                    scratch.queue[count] = waiting
-                    count += 1
-                    waiting += 1
+                count = _queue_housemates(waiting, stop, batch.homes, scratch.queue)
+                waiting += count
             else:
-                step = (turn + 1) // 2
-                group = (middle + (step if turn % 2 else groups - step)) % groups
-                turn += 1
+                group = _outward(middle, turn, groups)
                 count = _queue_reaching(group, first, stop, batch.homes, tree, scratch)
+                turn += 1
             if count:
                 span = group * per_group, (group + 1) * per_group
                 _visit(span, count, first, X, batch, panels, leaders, scratch)

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Array, group_rows
+from ...arrays import Array
 from ...assign.assigner import Quantity
+from ...blocks.members import group_rows
 from ...blocks.sampling import draw_uniformly
 from ...data import steps
 from ...data.rows import MemoryRows, Rows

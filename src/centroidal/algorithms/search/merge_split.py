@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Array
-from ...kernels.bisect import COLUMNS_AT_ONCE, Cells, halve_cells
+from ...kernels.bisect import COLUMNS_AT_ONCE, empty_cells, halve_cells
 from ...slabs import ceil_div, round_up, runs
 from ...threads import spread
 from .neighborhoods import Neighborhoods
@@ -108,18 +108,11 @@ def _halve(partition: Partition, clusters: Array, most_rows: int) -> _Splits:
     width = round_up(block.d, COLUMNS_AT_ONCE)
     X = np.zeros((len(members), width))
     X[:, : block.d] = block.X[members]
-    cells = Cells(
-        order=np.arange(len(members), dtype=np.int32),
-        spare=np.empty(len(members), np.int32),
-        spans=np.zeros((2 * count, 2), np.intp),
-        means=np.zeros((2 * count, width)),
-        weights=np.zeros(2 * count),
-        roots=np.zeros(2 * count),
-        scales=np.full(2 * count, block.frame.scale),
-    )
-    cells.spans[1:count, 0] = ends[:-1]
-    cells.spans[:count, 1] = ends
+    cells = empty_cells(len(members), 2 * count, width)
+    cells.spans[:count] = np.column_stack([ends - counts, ends])
     cells.means[:count, : block.d] = partition.means[clusters]
+    cells.means[:count, block.d :] = 0
+    cells.scales[:count] = block.frame.scale
     halve_cells(X, np.array(block.row_weights(members)), cells, np.arange(count), count, np.empty((4, width)))
     low_weights, high_weights = cells.weights.reshape(2, count)
     gaps = partition.rows.metric.between(cells.means[:count], cells.means[count:], block.frame.scale)

@@ -5,9 +5,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...arrays import Array, group_rows
+from ...arrays import Array
 from ...assign.sketches import Sketcher, axes_sample, principal_sketcher
 from ...blocks.frame import Frame
+from ...blocks.members import group_rows
 from ...blocks.sampling import evenly_spread, spread_rows
 from ...data import steps
 from ...data.rows import MemoryRows

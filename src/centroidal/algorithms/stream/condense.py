@@ -7,7 +7,7 @@ import numpy as np
 
 from ...arrays import Array
 from ...blocks.frame import frame_of
-from ...kernels.bisect import COLUMNS_AT_ONCE, LARGEST_ROOT, Cells, halve_cells
+from ...kernels.bisect import COLUMNS_AT_ONCE, LARGEST_ROOT, Cells, empty_cells, halve_cells
 from ...threads import spread
 
 _BAND = math.sqrt(6)  # a round splits every cell whose cost is within a factor of 6 of the highest
@@ -58,15 +58,7 @@ def _root_of_total(roots: Array) -> float:
 def _one_cell(X: Array, room: int) -> Cells:
     """All the rows. Any mean and positive cost will do, since the first split finds the true ones."""
     n, width = X.shape
-    cells = Cells(
-        order=np.arange(n, dtype=np.int32),
-        spare=np.empty(n, np.int32),
-        spans=np.empty((room, 2), np.intp),
-        means=np.empty((room, width)),
-        weights=np.zeros(room),
-        roots=np.zeros(room),
-        scales=np.empty(room),
-    )
+    cells = empty_cells(n, room, width)
     cells.spans[0] = 0, n
     cells.means[0] = X[0]
     cells.roots[0] = 1
