@@ -15,6 +15,7 @@ from centroidal.assign.dense_labels import make_screen
 from centroidal.assign.nearest import Labeling
 from centroidal.assign.screens import grouped
 from centroidal.assign.screens.sketch import SketchScreen
+from centroidal.assign.sketch_plan import SketchPlan
 from centroidal.blocks.dense import DenseBlock
 from centroidal.blocks.frame import Frame, frame_of
 from centroidal.kernels import float_screen, int_screen
@@ -31,6 +32,7 @@ PATHS = {
     "grouped int16": (Choice.GROUPED_INT16, SQUARES),
     "grouped int8": (Choice.GROUPED_INT8, SQUARES),
     "sketches": (Choice.SKETCHES, SQUARES),
+    "table of sketches": (Choice.SKETCHES, SQUARES),
 }
 SCREENS = list(PATHS)[1:]
 
@@ -48,7 +50,9 @@ class Path(Labeling):
         super().__init__(X, kind, 1)
         self.label = self.settle_all
         if choice is Choice.SKETCHES:
-            self.screen = SketchScreen(self, rough_sketcher(X, frame))
+            self.screen = SketchScreen(
+                self, SketchPlan(rough_sketcher(X, frame), is_boxed=name == "sketches")
+            )
             self.label = self.screen.label
         elif choice is not Choice.NO_SCREEN:
             self.screen = make_screen(choice, self, frame_of(X) if "tree" in name else frame, repeated)
@@ -185,19 +189,20 @@ def test_too_small_an_integer_bound_is_caught(path, monkeypatch):
     assert mislabeled(path) > 0
 
 
-def mislabeled_in_a_speck():
+def mislabeled_in_a_speck(path):
     """Far from the frame's origin, where the length that the axes leave out is all rounding."""
     points = 1 + 1e-5 * np.random.default_rng(0).normal(size=(700, 6))
     X, centers = points[:500], points[500:]
-    labeler = Path("sketches", X, Frame(np.zeros(6), 2.0), False)
+    labeler = Path(path, X, Frame(np.zeros(6), 2.0), False)
     labeler.label(centers)
-    return np.count_nonzero(labeler.labels != expected("sketches", X, centers))
+    return np.count_nonzero(labeler.labels != expected(path, X, centers))
 
 
-def test_too_small_a_sketch_bound_is_caught(monkeypatch):
-    assert mislabeled_in_a_speck() == 0
+@pytest.mark.parametrize("path", ["sketches", "table of sketches"])
+def test_too_small_a_sketch_bound_is_caught(path, monkeypatch):
+    assert mislabeled_in_a_speck(path) == 0
     monkeypatch.setattr(sketches, "sketch_error", lambda d, axes: 0.0)
-    assert mislabeled_in_a_speck() > 0
+    assert mislabeled_in_a_speck(path) > 0
 
 
 @pytest.mark.parametrize("path", SCREENS)

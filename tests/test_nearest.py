@@ -15,23 +15,18 @@ from centroidal.assign import dense_ranking, ranking, shortlist
 from centroidal.assign.coded_centers import CodedCenters
 from centroidal.assign.screens.codes import can_code
 from centroidal.assign.sketch_index import SketchIndex
+from centroidal.assign.sketch_plan import SketchPlan
 from centroidal.assign.sketches import principal_sketcher
 from centroidal.blocks.frame import frame_of
 
 
-def by_boxes(centers, frame):
-    sketcher = rough_sketcher(centers, frame)
-    return SketchIndex(centers, sketcher.sketch(centers), sketcher)
-
-
-def by_a_table_of_sketches(centers, frame):
-    sketcher = rough_sketcher(centers, frame)
-    return CodedCenters(centers, sketcher.sketch(centers), frame, np.int16, sketcher)
+def by_sketches(centers, frame, is_boxed):
+    return SketchPlan(rough_sketcher(centers, frame), is_boxed).lay_out(centers, 1)
 
 
 INDEXES = {
-    "boxes": by_boxes,
-    "table of sketches": by_a_table_of_sketches,
+    "boxes": lambda centers, frame: by_sketches(centers, frame, True),
+    "table of sketches": lambda centers, frame: by_sketches(centers, frame, False),
     "int16": lambda centers, frame: CodedCenters(centers, frame.place(centers, np.float32), frame, np.int16),
     "int8": lambda centers, frame: CodedCenters(centers, frame.place(centers, np.float32), frame, np.int8),
 }
@@ -87,6 +82,19 @@ def test_sketches_are_chosen_only_where_they_rule_out_much(kind, index, monkeypa
     for call in model.predict, lambda X: model.nearest(X, 4):
         with pytest.raises(ValueError, match=r"row 7777, column 5"):
             call(X)
+
+
+def test_centers_whose_numbers_fall_in_step_with_the_table_s_classes():
+    rng = np.random.default_rng(0)
+    centers = rng.normal(size=(1024, 16)) + np.tile(rng.normal(size=(32, 16)) * 10, (32, 1))
+    X = centers[::7] + 0.01
+    frame = frame_of(centers)
+    index = INDEXES["int16"](centers, frame)
+    expected = reference.ranked(X, centers, 8)
+    np.testing.assert_array_equal(
+        dense_ranking.rank_by_index(X, centers, index, frame, 8, 1).labels, expected
+    )
+    np.testing.assert_array_equal(index.list_nearest(X, 8, 1)[:, 0], expected[:, 0])
 
 
 @pytest.mark.parametrize("decay", [0, 0.1, 0.7])

@@ -20,8 +20,7 @@ from .work import measuring_work
 
 _TABLE_BYTES = 2**18  # so that it stays in the second-level cache, beside the panels
 _TABLE_LINES = 4 * PANEL_ROWS, 16 * PANEL_ROWS  # the least, to repay loading a panel, and the most
-_CLASSES_A_CENTER = 2  # that is wanted: more take longer to rank than the shorter list saves
-_ALIASED_WIDTH = 256  # lines of a multiple of so many scores would compete for the same sets of the cache
+_CLASSES_A_CENTER = 2  # for each of the m: more would take longer to rank than their shorter list saves
 
 
 class CodedCenters:
@@ -100,20 +99,20 @@ def _empty_table(n: int, k: int, m: int) -> Table:
     """For the m nearest of k centers, to n rows."""
     classes = round_up(min(_CLASSES_A_CENTER * m, k), max(PANEL, TILE_ROWS))
     width = round_up(k, classes)
-    if width % _ALIASED_WIDTH == 0:
-        width += classes
     least, most = _TABLE_LINES
     lines = round_up(min(max(_TABLE_BYTES // (4 * width), least), most, n), PANEL_ROWS)
-    scores = aligned((lines, width), np.float32)
+    # Lines that lay a power of two apart would compete for the same sets of the cache.
+    scores = aligned((lines, width + PANEL), np.float32)
     scores[:, k:] = np.inf
-    most_sorted = classes + PANEL
+    head = classes + PANEL
     return Table(
+        width=width,
         scores=scores,
         minima=np.empty(classes, np.float32),
         slots=np.zeros(width + TILE_ROWS, np.int32),
-        keys=np.zeros(most_sorted + PANEL, np.float32),
-        ranks=np.empty(most_sorted + PANEL, np.int32),
-        unsorted=np.empty(most_sorted, np.int32),
+        keys=np.zeros(head + PANEL, np.float32),
+        ranks=np.empty(head + PANEL, np.int32),
+        unsorted=np.empty(head, np.int32),
         queue=np.empty(lines, np.int32),
         dots=aligned((PANEL_ROWS, PANEL), np.int32),
     )

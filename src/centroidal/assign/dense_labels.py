@@ -84,7 +84,7 @@ class Labeler:
             need = Need(1, repeated or self._labeling.are_guesses, work_to_beat(self._job))
             plan = plan_sketches(block.X, centers, frame, need, block.n_jobs)
             if plan is not None:
-                return SketchScreen(self._labeling, plan.sketcher)
+                return SketchScreen(self._labeling, plan)
             self._note(Outcome.MANY_DOUBTS)
         needs_trial = self._choice is Choice.GROUPED_INT8 and HOST.has_int16_dot
         if needs_trial and not int8_repays(self._labeling, frame, centers, repeated):

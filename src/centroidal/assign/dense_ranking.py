@@ -12,11 +12,9 @@ from .choose_screen import Job, ranking_codes, sketches_may_repay, work_to_beat
 from .coded_centers import CodedCenters
 from .ranking import MOST_INSERTED, empty_ranking, rank_all, rank_by_definition
 from .screens.codes import can_code
-from .sketch_index import SketchIndex
+from .sketch_plan import Index
 from .sketch_trial import TRIAL_ROWS, Need, plan_sketches
 from .work import defining_work, measuring_work, scoring_work, selecting_work
-
-type Index = SketchIndex | CodedCenters
 
 
 def rank_rows(block: Block, centers: Array, kind: DistanceKind, m: int) -> Ranking:
@@ -51,14 +49,7 @@ def _try_sketches(block: Block, centers: Array, frame: Frame, m: int, job: Job) 
         return None
     rival_work = work_to_beat(job) + selecting_work(job.k, m) + m * measuring_work(job.d)
     plan = plan_sketches(block.X, centers, frame, Need(m, False, rival_work), block.n_jobs)
-    if plan is None:
-        return None
-    sketches = plan.sketcher.sketch(centers, n_jobs=block.n_jobs)
-    if not can_code(sketches):
-        return None
-    if plan.is_boxed:
-        return SketchIndex(centers, sketches, plan.sketcher)
-    return CodedCenters(centers, sketches, frame, np.int16, plan.sketcher)
+    return None if plan is None else plan.lay_out(centers, block.n_jobs)
 
 
 def _try_codes(X: Array, centers: Array, frame: Frame, m: int, codes: list[type]) -> CodedCenters | None:

@@ -32,9 +32,15 @@ def group_size(k: int) -> int:
 
 
 class SketchIndex:
-    """For centers and their `sketches`, which must pass `can_code`. Costs are in the sketcher's frame."""
+    """For centers and their `sketches`, which must pass `can_code`. Costs are in the sketcher's frame.
 
-    def __init__(self, centers: Array, sketches: Array, sketcher: Sketcher) -> None:
+    For a search with an m of 1, `guesses` may give each of its rows a center that is likely to be near.
+    """
+
+    def __init__(
+        self, centers: Array, sketches: Array, sketcher: Sketcher, guesses: Array = NO_GUESSES
+    ) -> None:
+        self._guesses = guesses
         self._sketcher = sketcher
         self._no_shift = np.zeros(sketcher.width, np.float32)
         size = group_size(len(centers))
@@ -42,15 +48,11 @@ class SketchIndex:
         groups = Groups(order, self._no_shift, np.int16, size)
         self._panels = groups.pack_once(sketches, shortened(centers), sketcher.frame.scale)
 
-    def search(
-        self, X: Array, m: int, n_jobs: int | None, consume: Consumer, guesses: Array = NO_GUESSES
-    ) -> None:
-        """Find each row's m nearest centers, and one more to show ties.
-
-        For an m of 1, `guesses` may give each row a center that is likely to be near.
-        """
+    def search(self, X: Array, m: int, n_jobs: int | None, consume: Consumer) -> None:
+        """Find each row's m nearest centers, and one more to show ties."""
         n, d = X.shape
         sketcher = self._sketcher
+        guesses = self._guesses
         order, homes = self._sort_by_guess(guesses) if len(guesses) else self._sort_rows(X, n_jobs)
         batch_rows = round_up(count_batch_rows(d, m), CHUNK_ROWS)
 

@@ -16,6 +16,7 @@ from ..kernels.pruning import BOX_WIDTH
 from ..slabs import round_up
 from .ranking import rank_all
 from .sketch_index import group_size
+from .sketch_plan import SketchPlan
 from .sketches import Sketcher, axes_work, principal_sketcher, whole_width
 from .work import indexing_work, measuring_work, scoring_work, selecting_work, sketching_work
 
@@ -36,16 +37,10 @@ class Need(NamedTuple):
     rival_work: float  # the cycles for a row that sketches must take less than
 
 
-class SketchPlan(NamedTuple):
-    work: float  # the forecast, in cycles for a row
-    sketcher: Sketcher
-    is_boxed: bool  # whether a tree's boxes come before the codes; if not, every sketch is scored
-
-
 def plan_sketches(
     X: Array, centers: Array, frame: Frame, need: Need, n_jobs: int | None
 ) -> SketchPlan | None:
-    """None unless some width is forecast to beat the rival. For an m of 1, the plan is always boxed."""
+    """None unless some width is forecast to beat the rival."""
     m, has_guesses, rival_work = need
     n, d = X.shape
     k = len(centers)
@@ -61,19 +56,21 @@ def plan_sketches(
         widest = principal_sketcher(centers, frame, widths[-1], n_jobs)
         scored = k * _scored_share(widest.narrowed(BOX_WIDTH), rows, few, limits, k)
         boxing = sketching_work(d, BOX_WIDTH) + k / group_size(k)  # a box takes about a cycle
-        plans: list[SketchPlan] = []
+        best = None
+        least_work = rival_work
         for width in widths:
             sketcher = widest.narrowed(width)
             measuring = k * _surviving_share(sketcher, rows, few, limits, n_jobs) * measuring_work(d)
             by_boxes = boxing + scored * scoring_work(width) + indexing_work(d, k, width) / n
             by_boxes += measuring * (1 if has_guesses else _MEASURES_A_SURVIVOR)
-            by_table = k * scoring_work(width) + selecting_work(k, m) + measuring if m > 1 else np.inf
+            by_table = k * scoring_work(width) + selecting_work(k, m) + measuring
             work = sketcher.row_work + min(by_boxes, by_table)
-            if work < (plans[-1].work if plans else rival_work):
-                plans.append(SketchPlan(work, sketcher, by_boxes <= by_table))
-            elif plans:  # wider ones only take longer
+            if work < least_work:
+                best = SketchPlan(sketcher, is_boxed=by_boxes <= by_table)
+                least_work = work
+            elif best is not None:  # wider ones only take longer
                 break
-    return plans[-1] if plans else None
+    return best
 
 
 def _widths(d: int) -> list[int]:

@@ -28,12 +28,13 @@ _HIGHEST = np.finfo(np.float32).max  # is above every score, but for those of un
 class Table(NamedTuple):
     """Scratch for one thread."""
 
-    scores: Array  # (chunk, slots or more) float32, and infinite past the slots
-    minima: Array  # (classes,) float32; whole panels of them, whose number divides the scores' width
-    slots: Array  # (the scores' width + TILE_ROWS,) int32: the short list
-    keys: Array  # (sorted + PANEL,) float32: the scores of as many of those as are put in order
-    ranks: Array  # as many, int32
-    unsorted: Array  # as many, int32
+    width: int  # the slots, rounded up to a multiple of the classes
+    scores: Array  # (chunk, width or more) float32, and infinite past the slots
+    minima: Array  # (classes,) float32: a multiple of both PANEL and TILE_ROWS
+    slots: Array  # (width + TILE_ROWS,) int32: the short list
+    unsorted: Array  # (head,) int32: as many of those as are ever sorted
+    keys: Array  # (head + PANEL,) float32: their scores
+    ranks: Array  # (head + PANEL,) int32
     queue: Array  # (chunk,) int32
     dots: Array  # (PANEL_ROWS, PANEL) int32
 
@@ -42,7 +43,7 @@ class Table(NamedTuple):
 def _score_chunk(first: int, stop: int, rows: Codes, panels: Panels, table: Table) -> None:
     """The table's lines must be a multiple of PANEL_ROWS. The last row repeats, to fill them."""
     queue = table.queue
-    width = table.scores.shape[1]
+    stride = table.scores.shape[1]
     for r in range(len(queue)):
         queue[r] = minimum(first + r, stop - 1)
     for panel in range(len(panels.codes)):
@@ -53,7 +54,7 @@ def _score_chunk(first: int, stop: int, rows: Codes, panels: Panels, table: Tabl
             for place in range(PANEL_ROWS):
                 i = np.uint32(queue[np.uint32(at + place)])
                 store(
-                    table.scores, (at + place) * width + slot, coded_score(table.dots, place, rows, i, terms)
+                    table.scores, (at + place) * stride + slot, coded_score(table.dots, place, rows, i, terms)
                 )
 
 
@@ -71,11 +72,11 @@ def _find_bar(r: int, m: int, table: Table) -> float:
     """For line r of the table."""
     minima = table.minima
     classes = len(minima)
-    width = table.scores.shape[1]
+    stride = table.scores.shape[1]
     for first in range(0, classes, PANEL):
         lows = fill(np.float32(np.inf), PANEL)
-        for slot in range(first, width, classes):
-            lows = minimum(load(table.scores, r * width + slot, PANEL), lows)
+        for slot in range(first, table.width, classes):
+            lows = minimum(load(table.scores, r * stride + slot, PANEL), lows)
         store(minima, first, lows)
     bars = fill(np.float32(-np.inf), PANEL)
     for first in range(0, classes, PANEL):
@@ -87,10 +88,10 @@ def _find_bar(r: int, m: int, table: Table) -> float:
 @inline
 def _list_between(r: int, floor: float, bar: float, table: Table) -> int:
     """List the slots whose scores are above the floor, up to the bar. Returns their number."""
-    width = table.scores.shape[1]
+    stride = table.scores.shape[1]
     count: int = np.intp(0)
-    for slot in range(0, width, TILE_ROWS):
-        scores = load(table.scores, r * width + slot, TILE_ROWS)
+    for slot in range(0, table.width, TILE_ROWS):
+        scores = load(table.scores, r * stride + slot, TILE_ROWS)
         lanes = bits((floor < scores) & (scores <= bar))
         if lanes:
             count = append_lanes(table.slots, count, lanes, slot)
@@ -100,7 +101,7 @@ def _list_between(r: int, floor: float, bar: float, table: Table) -> int:
 @inline
 def _sort_list(r: int, listed: int, table: Table) -> None:
     """By counting, which takes no branch. Of a long list, it sorts only the head."""
-    count = minimum(listed, len(table.keys) - PANEL)
+    count = minimum(listed, len(table.unsorted))
     for j in range(count):
         table.unsorted[j] = table.slots[j]
         table.keys[j] = table.scores[r, np.uint32(table.slots[j])]
@@ -114,15 +115,30 @@ def _sort_list(r: int, listed: int, table: Table) -> None:
         table.slots[place] = table.unsorted[j]
 
 
+@inline
+def _insert_tail(r: int, m: int, listed: int, table: Table) -> None:
+    """Bring the m lowest of a list to its front, if some lie past its sorted head."""
+    slots = table.slots
+    for j in range(len(table.unsorted), listed):
+        slot = slots[j]
+        place = m
+        while place and table.scores[r, slot] < table.scores[r, slots[place - 1]]:
+            slots[place] = slots[place - 1]
+            place -= 1
+        slots[place] = slot
+
+
 @kernel
 def list_lowest(rows: Codes, panels: Panels, table: Table, near: Array) -> None:
-    """List each row's centers of lowest score, roughly in order. Every row must have been coded."""
+    """List each row's centers of lowest score, in order. Every row must have been coded."""
     m = near.shape[1]
     for first in range(0, len(near), len(table.queue)):
         stop = minimum(first + len(table.queue), len(near))
         _score_chunk(first, stop, rows, panels, table)
         for r in range(stop - first):
-            _sort_list(r, _list_between(r, np.float32(-np.inf), _find_bar(r, m, table), table), table)
+            listed = _list_between(r, np.float32(-np.inf), _find_bar(r, m, table), table)
+            _sort_list(r, listed, table)
+            _insert_tail(r, m, listed, table)
             for place in range(m):
                 near[first + r, place] = panels.center_at[np.uint32(table.slots[place])]
 
@@ -167,7 +183,8 @@ def rank_lowest(
 ) -> tuple[int, int]:
     """Find each row's m + 1 leaders, of which the last only shows ties, and list the rows in doubt.
 
-    The codes may be those of sketches, with that `error`. Returns the doubts, and the pairs measured.
+    The codes may be those of sketches, with that `error`. Returns how many rows are in doubt, and how many
+    pairs were measured.
     """
     doubted = 0
     measures = 0

@@ -90,7 +90,8 @@ class _AssistedStep(HardStep):
             centers = self._sweep_from(self._last_labels)
             self._assists_left -= 1
         update = super().__call__(centers)
-        self._last_labels = self._neighborhoods.partition.rows.assigner.labels(centers).copy()
+        if self._assists_left:
+            self._last_labels = self._neighborhoods.partition.rows.assigner.labels(centers).copy()
         return update
 
     def _sweep_from(self, labels: Array) -> Array:

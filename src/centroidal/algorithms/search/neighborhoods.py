@@ -46,7 +46,7 @@ class Neighborhoods:
 
     def list_neighbors(self) -> None:
         """Set `neighbors` (k, listed) for the means as they are now. Each cluster is among its own."""
-        points = projected(self.partition.rows.block.like(self.partition.means), self._sketcher)
+        points = projected(self.partition.means, self._sketcher, n_jobs=self.partition.rows.block.n_jobs)
         self.neighbors, _ = points.assigner.nearest(points.block.X.astype(np.float64), self._listed)
 
     def sweep(self, count: int) -> None:

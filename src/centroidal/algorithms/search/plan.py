@@ -28,7 +28,7 @@ class Effort(NamedTuple):
     polishes: int  # rounds of Hartigan's moves over all the rows, where clusters are thin
     starts: int = 1  # the most fresh starts on the sample, while the work lasts
     is_hurried: bool = False  # whether it seeds with few trials, and ends after a few sweeps
-    is_mended_later: bool = False  # if so, it seeds by doubling and relocates no center
+    is_rough: bool = False  # if so, it seeds by doubling and relocates no center
     has_few_trials: bool = False  # in seeding, whatever the shape
 
 
@@ -36,9 +36,9 @@ EFFORTS = {
     "fast": Effort(16, 1024, 3, sweeps=0.3, extra_cycles=2.5e6, patience=0.2, polishes=0, is_hurried=True),
     # For a stream's summary, which is clustered again and again.
     "stream": Effort(48, 1536, 6, sweeps=2, extra_cycles=8e6, patience=0.3, polishes=1),
-    # For the groups of a top-down start, whose centers are relocated later, all together.
+    # For both levels of a top-down start, whose clusters are relocated later, all together.
     "group": Effort(
-        24, 512, 4, sweeps=0, extra_cycles=0, patience=0, polishes=0, is_hurried=True, is_mended_later=True
+        24, 512, 4, sweeps=0, extra_cycles=0, patience=0, polishes=0, is_hurried=True, is_rough=True
     ),
     "normal": Effort(64, 2048, 6, sweeps=5, extra_cycles=1.6e8, patience=3, polishes=3),
     "best": Effort(400, 30_000, 48, sweeps=100, extra_cycles=3e9, patience=6, polishes=10, starts=16),
@@ -127,11 +127,11 @@ def plan_search(shape: Shape, effort_name: str) -> Plan:
         sample_size=sample,
         seed_size=_seed_size(shape, effort, sample),
         seed_trials=_seed_trials(shape, effort),
-        seeds_by_doubling=effort.is_mended_later,
+        seeds_by_doubling=effort.is_rough,
         starts=effort.starts,
         relocation_sweeps=effort.sweeps * relocated_share,
         relocation_cycles=effort.extra_cycles * min(1, _SMALL_SAMPLE / sample),
-        patience=0 if effort.is_mended_later else _patience(shape, effort, wanted),
+        patience=0 if effort.is_rough else _patience(shape, effort, wanted),
         polishes=round(effort.polishes * _thinness(shape)),
         stand_in_sweeps=stand_in_sweeps,
         sweeps=sweeps,

@@ -28,7 +28,7 @@ _COST_EXPONENT = 0.25
 
 # Wide groups are searched along a few axes. The sweeps that follow make up for the other directions.
 _COLUMNS_AN_AXIS = 4
-_SEARCHED_COLUMNS = 32, 96  # the least and the most: with more, the cost comes out hardly lower
+_WIDTHS = 32, 96  # of their sketches, the least and the most: with more, the cost comes out hardly lower
 _LEAST_NARROWING = 2  # times fewer columns, to repay projecting the rows
 
 # For the cohesion.
@@ -88,7 +88,7 @@ def top_down_labels(
 
 def _axes_within(rows: MemoryRows, groups: Array, group_centers: Array) -> Array | None:
     """The main directions in which rows differ from their groups' centers. None if the rows are narrow."""
-    least, most = _SEARCHED_COLUMNS
+    least, most = _WIDTHS
     width = round_up(min(max(rows.d // _COLUMNS_AN_AXIS, least), most), SPAN)
     if rows.d < _LEAST_NARROWING * width:
         return None
@@ -110,14 +110,15 @@ def _label_group(
     if k <= 1:
         return np.zeros(len(members), np.int32)
     searched = rows.apart(members[spread_rows(len(members), max(room, k))])
-    sketcher = None if axes is None else Sketcher(searched.frame, axes)
+    is_whole = searched.n == len(members)
+    frame = searched.frame if is_whole else rows.frame  # which must cover every member
 
     def narrowed(part: MemoryRows) -> MemoryRows:
-        return projected(part.block, sketcher) if sketcher else part
+        return part if axes is None else projected(part.block.X, Sketcher(frame, axes), part.block.weights)
 
     searched = narrowed(searched)
     centers = search(searched, k, rng)
-    if searched.n == len(members):
+    if is_whole:
         return steps.label(searched, centers)
     del searched
     parts = runs(0, len(members), room)

@@ -5,9 +5,8 @@ import numpy as np
 from ...arrays import Array
 from ...kernels.nearest import Leaders
 from ..nearest import Labeling
-from ..sketch_index import NO_GUESSES, SketchIndex
-from ..sketches import Sketcher
-from .codes import can_code
+from ..sketch_index import NO_GUESSES
+from ..sketch_plan import SketchPlan
 from .screen import Outcome, Screen
 
 _MOST_DOUBTS = 0.05  # of the rows, each of which costs several times what any plain screen would
@@ -16,17 +15,18 @@ _MOST_DOUBTS = 0.05  # of the rows, each of which costs several times what any p
 class SketchScreen(Screen):
     """It keeps only the axes from pass to pass. They give true bounds for any centers."""
 
-    def __init__(self, labeling: Labeling, sketcher: Sketcher) -> None:
-        super().__init__(labeling, sketcher.frame)
-        self._sketcher = sketcher
+    def __init__(self, labeling: Labeling, plan: SketchPlan) -> None:
+        super().__init__(labeling, plan.sketcher.frame)
+        self._plan = plan
 
     def kept_arrays(self) -> list[Array]:
-        return [self._sketcher.axes]
+        return [self._plan.sketcher.axes]
 
     def _screen(self, centers: Array) -> Outcome | None:
         labeling = self._labeling
-        sketches = self._sketcher.sketch(centers, n_jobs=labeling.n_jobs)
-        if not can_code(sketches):
+        guesses = labeling.labels if labeling.are_guesses else NO_GUESSES
+        index = self._plan.lay_out(centers, labeling.n_jobs, guesses)
+        if index is None:
             return None
         doubted: list[Array] = []
 
@@ -34,9 +34,7 @@ class SketchScreen(Screen):
             labeling.labels[rows] = leaders.centers[:, 0]
             doubted.append(doubts)
 
-        guesses = labeling.labels if labeling.are_guesses else NO_GUESSES
-        index = SketchIndex(centers, sketches, self._sketcher)
-        index.search(labeling.X, 1, labeling.n_jobs, consume, guesses)
+        index.search(labeling.X, 1, labeling.n_jobs, consume)
         labeling.are_guesses = True
         doubts = np.sort(np.concatenate(doubted))
         labeling.settle_all(centers, doubts)
