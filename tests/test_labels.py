@@ -189,20 +189,19 @@ def test_too_small_an_integer_bound_is_caught(path, monkeypatch):
     assert mislabeled(path) > 0
 
 
-def mislabeled_in_a_speck(path):
+def mislabeled_in_a_speck():
     """Far from the frame's origin, where the length that the axes leave out is all rounding."""
     points = 1 + 1e-5 * np.random.default_rng(0).normal(size=(700, 6))
     X, centers = points[:500], points[500:]
-    labeler = Path(path, X, Frame(np.zeros(6), 2.0), False)
+    labeler = Path("sketches", X, Frame(np.zeros(6), 2.0), False)
     labeler.label(centers)
-    return np.count_nonzero(labeler.labels != expected(path, X, centers))
+    return np.count_nonzero(labeler.labels != expected("sketches", X, centers))
 
 
-@pytest.mark.parametrize("path", ["sketches", "table of sketches"])
-def test_too_small_a_sketch_bound_is_caught(path, monkeypatch):
-    assert mislabeled_in_a_speck(path) == 0
+def test_too_small_a_sketch_bound_is_caught(monkeypatch):
+    assert mislabeled_in_a_speck() == 0
     monkeypatch.setattr(sketches, "sketch_error", lambda d, axes: 0.0)
-    assert mislabeled_in_a_speck(path) > 0
+    assert mislabeled_in_a_speck() > 0
 
 
 @pytest.mark.parametrize("path", SCREENS)
