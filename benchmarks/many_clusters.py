@@ -97,7 +97,7 @@ def nearest(names: list[str]) -> None:
     """`nearest` on up to 50,000 rows, and `predict` on one, against faiss's flat search."""
     from centroidal import KMeans
 
-    for name in names or ["sentences:1024", "patches:1024", "patches:16384"]:
+    for name in names or ["sentences:1024", "fashion:1024", "patches:1024", "patches:16384"]:
         X, k = _load(name)
         centers = KMeans(k, effort="fast", random_state=0).fit(X).cluster_centers_
         for rows, m, target in [*((X[:50_000], m, 2) for m in (1, 8, 32)), (X[:1], None, 1)]:
@@ -132,7 +132,7 @@ def index(names: list[str]) -> None:
         ivf.train(base)
         return ivf.quantizer.reconstruct_n(0, k)
 
-    for name in names or ["sentences:1024", "fashion:256"]:
+    for name in names or ["sentences:1024", "fashion:1024", "fashion:256"]:
         X, k = _load(name)
         queries, base = np.split(np.random.default_rng(0).permutation(X), [_QUERIES])
         truth, _ = KMeans.from_centers(base).nearest(queries, 10)
